@@ -10,8 +10,10 @@ from starlette.requests import HTTPConnection
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from headrace.api.errors import error_reply
-from headrace.model.access import NOBODY
+from headrace.model.access import NOBODY, Caller
 from headrace.model.errors import HeadraceError
+from headrace.model.records import Workspace
+from headrace.service import sessions
 from headrace.service.authentication import authenticate
 from headrace.service.backend import Backend
 
@@ -20,15 +22,11 @@ _log = logging.getLogger("headrace.requests")
 PUBLIC_PATHS = frozenset(
     {
         "/healthz",
-        "/login",
         "/.well-known/databricks-config",
         "/oidc/.well-known/oauth-authorization-server",
         "/oidc/v1/token",
     }
 )
-SESSION_COOKIE = "headrace_token"
-# The cookie opens only pages that change nothing, so another site cannot act through a signed-in browser.
-_PAGES = frozenset({"/", "/openapi.json"})
 
 
 class Door:
@@ -41,7 +39,7 @@ class Door:
         began, caller, app = time.perf_counter(), NOBODY, self._app
         try:
             if scope["path"] not in PUBLIC_PATHS:
-                caller = await run_in_threadpool(authenticate, self._backend, token_of(HTTPConnection(scope)))
+                caller = await run_in_threadpool(authenticate, self._backend, self._token(HTTPConnection(scope)))
         except HeadraceError as refusal:
             app = error_reply(refusal)
         scope.setdefault("state", {})["backend"] = self._backend.acting_as(caller)
@@ -49,22 +47,32 @@ class Door:
         async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":
                 message["headers"] = [*message["headers"], self._workspace_header]
-                # Never the query, which may hold a token.
-                fields = {"method": scope["method"], "path": scope["path"], "status": message["status"]}
-                took_ms = round((time.perf_counter() - began) * 1000, 1)
-                _log.info("request", extra={**fields, "user": caller.name, "took_ms": took_ms})
+                log_request(scope, message["status"], caller, began)
             await send(message)
 
         await app(scope, receive, answer)
+
+    def _token(self, request: HTTPConnection) -> str:
+        # A session opens nothing else here, so another site cannot act through a signed-in browser.
+        readable = request.scope["path"] == "/openapi.json"
+        return token_of(request) or (session_token(request, self._backend.database.workspace) if readable else "")
+
+
+def log_request(scope: Scope, status: int, caller: Caller, began: float) -> None:
+    # Never the query, which may hold a token.
+    fields = {"method": scope["method"], "path": scope["path"], "status": status, "user": caller.name}
+    _log.info("request", extra={**fields, "took_ms": round((time.perf_counter() - began) * 1000, 1)})
+
+
+def session_token(request: HTTPConnection, workspace: Workspace) -> str:
+    return sessions.token_in(workspace, request.cookies.get(sessions.cookie_name(workspace), ""))
 
 
 def token_of(request: HTTPConnection) -> str:
     if basic := basic_credentials(request):
         return basic[1]
     scheme, _, token = request.headers.get("authorization", "").partition(" ")
-    if scheme.lower() == "bearer":
-        return token.strip()
-    return request.cookies.get(SESSION_COOKIE, "") if request.scope["path"] in _PAGES else ""
+    return token.strip() if scheme.lower() == "bearer" else ""
 
 
 def basic_credentials(request: HTTPConnection) -> tuple[str, str] | None:

@@ -8,6 +8,8 @@ from starlette.requests import ClientDisconnect
 
 from headrace.model.errors import HeadraceError, InvalidParameterError, MalformedRequestError
 
+CUT_SHORT = "The request ended before its body did."
+FAILED_TO_ANSWER = "Headrace failed to answer. The server's log has the cause."
 _CAUSES_NAMED = 5
 
 
@@ -20,12 +22,7 @@ def answer_errors(app: FastAPI) -> None:
     async def invalid(request: Request, error: RequestValidationError) -> Response:
         if any(cause["loc"] == ("path", "version") and cause["type"] == "literal_error" for cause in error.errors()):
             return _no_route(request)
-        causes = []
-        for cause in error.errors()[:_CAUSES_NAMED]:
-            field = ".".join(part for part in cause["loc"][1:] if isinstance(part, str))
-            missing = cause["type"] == "missing"
-            causes.append(f"Missing required field: {field}" if missing else f"Invalid {field}: {cause['msg']}.")
-        return error_reply(InvalidParameterError(" ".join(causes)))
+        return error_reply(invalid_request(error))
 
     @app.exception_handler(HTTPException)
     async def unknown_route(request: Request, error: HTTPException) -> Response:
@@ -35,11 +32,20 @@ def answer_errors(app: FastAPI) -> None:
 
     @app.exception_handler(ClientDisconnect)
     async def cut_short(_request: Request, _error: ClientDisconnect) -> Response:
-        return error_reply(MalformedRequestError("The request ended before its body did."))
+        return error_reply(MalformedRequestError(CUT_SHORT))
 
     @app.exception_handler(Exception)
     async def failed(_request: Request, _error: Exception) -> Response:
-        return error_reply(HeadraceError("Headrace failed to answer. The server's log has the cause."))
+        return error_reply(HeadraceError(FAILED_TO_ANSWER))
+
+
+def invalid_request(error: RequestValidationError) -> HeadraceError:
+    causes = []
+    for cause in error.errors()[:_CAUSES_NAMED]:
+        field = ".".join(part for part in cause["loc"][1:] if isinstance(part, str))
+        missing = cause["type"] == "missing"
+        causes.append(f"Missing required field: {field}" if missing else f"Invalid {field}: {cause['msg']}.")
+    return InvalidParameterError(" ".join(causes))
 
 
 def error_reply(error: HeadraceError) -> Response:

@@ -1,28 +1,29 @@
-"""`headrace serve`: the home's engine, for as long as the process lives, behind the API."""
+"""`headrace serve`: the home's engine, for as long as the process lives, behind the API and the pages."""
 
 import logging
-import signal
 import socket
 import ssl
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
 
-import uvicorn
+from starlette.types import ASGIApp
 
 from headrace.api.app import create_app
+from headrace.app.http_server import HttpServer, listen
 from headrace.app.logs import log_as_json
 from headrace.app.metrics import Metrics
 from headrace.app.session import Session
 from headrace.app.settings import Settings
 from headrace.model.errors import InvalidParameterError
 from headrace.rules.step import Step
-from headrace.service.authentication import ensure_admin
+from headrace.service.authentication import authenticate, ensure_admin
 from headrace.service.backend import Backend
+from headrace.web.changes import Changes
+from headrace.web.front import Front
 
 _log = logging.getLogger(__name__)
 
-_GRACE_SECONDS = 5
 _ANY_ADDRESS = ("0.0.0.0", "::")
 
 
@@ -39,44 +40,21 @@ def serve(settings: Settings, announce: Callable[[Ready], None]) -> None:
     _check_certificate(settings)
     with Session(settings) as session:
         session.reserve_for_server()
-        with _listen(settings) as listener:
+        with listen(settings.host, settings.port) as listener:
             url = settings.public_url or _own_url(settings, listener.getsockname()[1])
             session.set_url(url)
             app = create_app(session.backend, rate_limits=settings.rate_limits)
-            config = uvicorn.Config(
-                app,
-                log_config=None,
-                access_log=False,
-                lifespan="off",
-                ws="none",
-                server_header=False,
-                timeout_graceful_shutdown=_GRACE_SECONDS,
-                ssl_certfile=settings.tls_certificate,
-                ssl_keyfile=settings.tls_key,
-            )
-            server = uvicorn.Server(config)
+            changes = Changes()
+            front = Front(app, partial(_pages, session.backend, changes))
             engine = session.host_as_server(app).engine
             metrics = Metrics(engine)
-            engine.listeners += [_log_runs, metrics.note_commit]
+            engine.listeners += [_log_runs, metrics.note_commit, changes.note_commit]
             app.state.scrape = partial(_scrape, session.backend, metrics)
-            # Uvicorn raises the signal again when it has stopped, which must not cut short what follows.
-            for number in (signal.SIGINT, signal.SIGTERM):
-                signal.signal(number, lambda *_: setattr(server, "should_exit", True))
+            server = HttpServer(front, changes, settings.tls_certificate, settings.tls_key)
             announce(Ready(url, *ensure_admin(session.backend, settings.admin_token)))
             _log.info("server_started", extra={"url": url, "home": settings.home, "slots": settings.slots})
             server.run([listener])
     _log.info("server_stopped")
-
-
-def _listen(settings: Settings) -> socket.socket:
-    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
-    try:
-        listener = socket.create_server((settings.host, settings.port), family=family, backlog=socket.SOMAXCONN)
-    except OSError as error:
-        raise InvalidParameterError(f"Cannot listen on {settings.host}, port {settings.port}: {error}") from None
-    # Connections inherit this. Without it a reply's body waits some 40 ms for the client to confirm its headers.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    return listener
 
 
 def _check_certificate(settings: Settings) -> None:
@@ -92,6 +70,12 @@ def _check_certificate(settings: Settings) -> None:
 def _own_url(settings: Settings, port: int) -> str:
     host = socket.gethostname() if settings.host in _ANY_ADDRESS else settings.host
     return f"{'https' if settings.tls_certificate else 'http'}://{f'[{host}]' if ':' in host else host}:{port}"
+
+
+def _pages(backend: Backend, changes: Changes) -> ASGIApp:
+    from headrace.web.app import create_pages
+
+    return create_pages(backend, changes, partial(authenticate, backend))
 
 
 def _scrape(backend: Backend, metrics: Metrics) -> bytes:

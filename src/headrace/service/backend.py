@@ -28,6 +28,8 @@ class Backend:
     """Each use case checks what the caller may do."""
     secret_key: str | None = field(default=None, repr=False)
     outlets: Outlets = field(default_factory=Outlets)
+    without_server: bool = False
+    """Under `headrace ui`, where no trigger fires and nothing is sent."""
 
     def acting_as(self, caller: Caller) -> "Backend":
         return replace(self, caller=caller)

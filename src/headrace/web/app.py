@@ -1,0 +1,53 @@
+"""The application that serves the pages."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from fastapi import FastAPI
+from starlette.staticfiles import StaticFiles
+
+from headrace.model.access import Caller
+from headrace.service.backend import Backend
+from headrace.web import events
+from headrace.web.changes import Changes
+from headrace.web.door import Door
+from headrace.web.errors import answer_errors
+from headrace.web.pages import (
+    admin,
+    all_runs,
+    attempt,
+    catalog,
+    editor,
+    job,
+    job_list,
+    repair,
+    run,
+    sign_in,
+)
+
+_AREAS = (
+    events,
+    sign_in,
+    job_list,
+    # Before the job's page, whose number would take the place of `new`.
+    editor,
+    job,
+    run,
+    repair,
+    attempt,
+    all_runs,
+    catalog,
+    admin,
+)
+
+
+def create_pages(backend: Backend, changes: Changes, authenticate: Callable[[str], Caller]) -> FastAPI:
+    app = FastAPI(openapi_url=None, redirect_slashes=False)
+    app.state.changes = changes
+    app.state.authenticate = authenticate
+    answer_errors(app)
+    for area in _AREAS:
+        app.router.routes.extend(area.routes.routes)
+    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.add_middleware(Door, backend=backend, authenticate=authenticate)
+    return app

@@ -1,0 +1,24 @@
+"""Sends each request on a server's port to the pages or to the API."""
+
+from collections.abc import Callable
+from functools import cache
+
+from starlette.concurrency import run_in_threadpool
+from starlette.types import ASGIApp, Receive, Scope, Send
+
+_PAGE_ROOTS = frozenset({"", "login", "logout", "jobs", "runs", "catalog", "admin", "events", "static", "favicon.ico"})
+
+
+class Front:
+    """Builds the pages at their first request, so that they add nothing to a server's start."""
+
+    def __init__(self, api: ASGIApp, build_pages: Callable[[], ASGIApp]) -> None:
+        self._api = api
+        self._build_pages = cache(build_pages)
+        self._pages: ASGIApp | None = None
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        app = self._api
+        if scope["path"].removeprefix("/").partition("/")[0] in _PAGE_ROOTS:
+            app = self._pages = self._pages or await run_in_threadpool(self._build_pages)
+        await app(scope, receive, send)

@@ -1,0 +1,5 @@
+"""admin"""
+
+from headrace.web.rendering import router
+
+routes = router()

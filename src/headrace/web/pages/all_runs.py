@@ -1,0 +1,5 @@
+"""all_runs"""
+
+from headrace.web.rendering import router
+
+routes = router()

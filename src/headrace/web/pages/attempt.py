@@ -1,0 +1,5 @@
+"""attempt"""
+
+from headrace.web.rendering import router
+
+routes = router()

@@ -1,0 +1,5 @@
+"""catalog"""
+
+from headrace.web.rendering import router
+
+routes = router()

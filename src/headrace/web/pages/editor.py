@@ -1,0 +1,5 @@
+"""editor"""
+
+from headrace.web.rendering import router
+
+routes = router()

@@ -1,0 +1,5 @@
+"""job"""
+
+from headrace.web.rendering import router
+
+routes = router()

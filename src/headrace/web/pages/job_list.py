@@ -1,0 +1,5 @@
+"""job_list"""
+
+from headrace.web.rendering import router
+
+routes = router()

@@ -1,0 +1,5 @@
+"""repair"""
+
+from headrace.web.rendering import router
+
+routes = router()

@@ -1,0 +1,5 @@
+"""run"""
+
+from headrace.web.rendering import router
+
+routes = router()

@@ -1,0 +1,72 @@
+"""Real Chromium, signed in to a real server."""
+
+import os
+import shutil
+from contextlib import contextmanager
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect, sync_playwright
+
+from tests.support.servers import ADMIN_TOKEN
+
+CHROMIUM = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+MARKUP = '<img src=x onerror="console.error(1)">'
+"""Users' text that must stay text. A page that took it for markup would log an error, and so fail its test."""
+# Only ends a wait that would never end; no test depends on how long it takes.
+_PATIENCE_MS = int(os.environ.get("HEADRACE_TEST_PATIENCE_MS", 120_000))
+# Keeps the browser's own services from looking for their hosts.
+_OFFLINE = ["--disable-quic", "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"]
+
+expect.set_options(timeout=_PATIENCE_MS)
+
+
+@contextmanager
+def chromium():
+    with sync_playwright() as playwright:
+        browser = playwright.chromium.launch(executable_path=CHROMIUM, args=_OFFLINE)
+        yield browser
+        browser.close()
+
+
+class Visits:
+    """Opens tabs, each with cookies of its own, and collects what their consoles call an error."""
+
+    def __init__(self, browser):
+        self._browser = browser
+        self._contexts = []
+        self.errors = []
+
+    def __call__(self, server, path="/", *, token=ADMIN_TOKEN, **options):
+        """`options` are Playwright's, such as `color_scheme`, `timezone_id` or `viewport`."""
+        defaults = {"viewport": {"width": 1280, "height": 800}, "locale": "en-GB", "timezone_id": "UTC"}
+        context = self._browser.new_context(base_url=server.url, **defaults | options)
+        context.set_default_timeout(_PATIENCE_MS)
+        self._contexts.append(context)
+        page = context.new_page()
+        page.on("console", lambda message: message.type == "error" and self.errors.append(message.text))
+        page.on("pageerror", lambda error: self.errors.append(str(error)))
+        if token:
+            assert context.request.get("/login", params={"token": token}, max_redirects=0).status == 303
+        page.goto(path)
+        return page
+
+    def expect_refusal(self, status):
+        """Chromium logs each reply with an error status, also one that the test has asked for."""
+        logged = [error for error in self.errors if f"status of {status}" in error]
+        assert logged
+        self.errors = [error for error in self.errors if error not in logged]
+
+    def close(self):
+        errors = list(self.errors)
+        for context in self._contexts:
+            context.close()
+        assert errors == []
+
+
+def assert_accessible(page):
+    """axe finds nothing serious in the page as it stands, in either theme."""
+    for scheme in ("dark", "light"):
+        page.emulate_media(color_scheme=scheme)
+        found = Axe().run(page, options={"resultTypes": ["violations"], "preload": False, "iframes": False})
+        serious = [each for each in found.response["violations"] if each["impact"] in ("serious", "critical")]
+        assert [(each["id"], node["html"], node["failureSummary"]) for each in serious for node in each["nodes"]] == []
