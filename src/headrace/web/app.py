@@ -17,6 +17,7 @@ from headrace.web.pages import (
     all_runs,
     attempt,
     catalog,
+    catalog_files,
     editor,
     job,
     job_list,
@@ -37,6 +38,7 @@ _AREAS = (
     attempt,
     all_runs,
     catalog,
+    catalog_files,
     admin,
 )
 
