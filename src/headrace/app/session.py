@@ -75,12 +75,15 @@ class Session:
 
     def wait(self, seconds: float) -> None:
         """Keeps an engine running for this long, or until this session's own engine ends a run."""
-        if self.host and is_held(self._home.run / "serving.lock"):
-            self._hosting.close()
-            self.host = None
+        if self.host and is_held(self._home.serving_lock):
+            self.stop_hosting()
         self._try_to_host()
         self._a_run_ended.wait(seconds)
         self._a_run_ended.clear()
+
+    def stop_hosting(self) -> None:
+        self._hosting.close()
+        self.host = None
 
     def set_url(self, url: str) -> None:
         self.backend = replace(self.backend, url=url)
@@ -90,7 +93,7 @@ class Session:
         if (lock := try_lock(self._home.run / "server.lock")) is None:
             raise InvalidStateError(f"Another server is running on the home {self._home.root}.")
         self._reservation.callback(os.close, lock)
-        self._reservation.enter_context(held(self._home.run / "serving.lock"))
+        self._reservation.enter_context(held(self._home.serving_lock))
 
     def host_as_server(self, app: "FastAPI") -> Host:
         """Waits until a command that hosts the engine has given it up."""
@@ -98,7 +101,7 @@ class Session:
         return self._host(app)
 
     def _try_to_host(self) -> None:
-        if self.host or is_held(self._home.run / "serving.lock"):
+        if self.host or is_held(self._home.serving_lock):
             return
         if (lock := try_lock(self._home.run / "engine.lock")) is not None:
             self._hosting.callback(os.close, lock)

@@ -217,13 +217,26 @@ def serve(
     slots: SlotsOption = None,
     home: HomeOption = None,
 ) -> None:
-    """Serve the Jobs API, and run the home's jobs."""
+    """Serve the Jobs API and the pages, and run the home's jobs."""
     from headrace.app import server
     from headrace.app.settings import load_settings
     from headrace.cli.serving import announce
 
     settings = load_settings(home=home, host=host, port=port, slots=slots)
     server.serve(settings, lambda ready: announce(settings, ready))
+
+
+@app.command()
+def ui(
+    port: Annotated[int, typer.Option(min=0, max=65535, metavar="N", help="The port. 0 takes a free one.")] = 0,
+    browser: Annotated[bool, typer.Option(help="Open the pages in a browser.")] = True,
+    home: HomeOption = None,
+) -> None:
+    """Look at the home's jobs and runs in a browser. It fires no trigger."""
+    from headrace.app.settings import load_settings
+    from headrace.cli.viewing import show_pages
+
+    show_pages(load_settings(home=home), port, in_browser=browser)
 
 
 @app.command()

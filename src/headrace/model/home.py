@@ -47,6 +47,11 @@ class Home:
         return self.root / "run"
 
     @property
+    def serving_lock(self) -> Path:
+        """Held while a server runs on the home."""
+        return self.run / "serving.lock"
+
+    @property
     def agent_socket(self) -> Path:
         return self.run / "agent.sock"
 

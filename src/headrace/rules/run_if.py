@@ -50,7 +50,7 @@ _IS_DISABLED: dict[str, Callable[[list[bool]], bool]] = {
     "ALL_FAILED": any,
 }
 
-_BELOW_DISABLED = states.disabled("This task was disabled because it is downstream of a disabled task.")
+BELOW_DISABLED = states.disabled("This task was disabled because it is downstream of a disabled task.")
 _BELOW_EXCLUDED = states.excluded("Excluded because all of its upstream tasks were excluded.")
 _NOTHING_TO_HANDLE = states.excluded("One or more upstream tasks succeeded")
 
@@ -58,7 +58,7 @@ _NOTHING_TO_HANDLE = states.excluded("One or more upstream tasks succeeded")
 def disabled_by_parents(task: TaskPlan, latest: Mapping[str, Attempt]) -> Status | None:
     """Settled when the run or repair is created, before anything runs."""
     disabled = [parent.status.result is Result.DISABLED for _, parent in _dependencies(task, latest)]
-    return _BELOW_DISABLED if disabled and _IS_DISABLED[task.run_if](disabled) else None
+    return BELOW_DISABLED if disabled and _IS_DISABLED[task.run_if](disabled) else None
 
 
 def reason_to_skip(task: TaskPlan, latest: Mapping[str, Attempt]) -> Status | None:

@@ -13,7 +13,7 @@ from headrace.service import run_view
 from headrace.service.access import require_on_job
 from headrace.service.backend import Backend
 from headrace.service.calls import remote, remote_and_repeatable
-from headrace.service.runs import check_choice_of_snapshot
+from headrace.service.runs import check_choice_of_snapshot, runs_locally
 from headrace.store import jobs, run_search
 from headrace.store.pages import Window
 from headrace.store.run_search import RunFilter
@@ -54,7 +54,7 @@ def start_backfill(
         }
         for each in plan.intervals
     ]
-    local = caller.local and job.local
+    local = runs_locally(backend, job)
     first_id = backend.ask_engine(
         StartBackfill(job_id, snapshot, caller.name, local, intervals, backend.serverless_retry, origin)
     )

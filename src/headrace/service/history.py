@@ -4,7 +4,7 @@ from collections import defaultdict
 
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
-from headrace.model.plan import TaskPlan, plan_job
+from headrace.model.plan import JobPlan, TaskPlan, plan_job
 from headrace.model.records import Attempt, Run
 
 
@@ -17,6 +17,7 @@ class RunHistory:
         self.plan = self._plans[-1]
         self.task_attempts = [attempt for attempt in attempts if attempt.iteration is None]
         self.latest = {attempt.task_key: attempt for attempt in self.task_attempts}
+        self._standing = {len(self._plans) - 1: self.latest}
         self._iterations: dict[str, list[Attempt]] = defaultdict(list)
         for attempt in attempts:
             if attempt.iteration is not None:
@@ -37,6 +38,20 @@ class RunHistory:
         if not self.latest:
             raise InvalidStateError(f"Run {self.run.run_id} has no output. {self.run.status.message}")
         return self.task_attempts[-1]
+
+    def standing(self, round_number: int) -> dict[str, Attempt]:
+        """The latest attempt of each task when that round ended, or now."""
+        if round_number not in self._standing:
+            so_far = (attempt for attempt in self.task_attempts if attempt.round <= round_number)
+            self._standing[round_number] = {attempt.task_key: attempt for attempt in so_far}
+        return self._standing[round_number]
+
+    def before(self, attempt: Attempt) -> dict[str, Attempt]:
+        """What the tasks above it had come to."""
+        return self.standing(attempt.round)
+
+    def plan_of(self, round_number: int) -> JobPlan:
+        return self._plans[round_number]
 
     def settings_of(self, round_number: int) -> Json:
         return self._plans[round_number].settings

@@ -10,7 +10,8 @@ from headrace.engine.commands import Cancel, RepairRun, StartRun, SubmitRun
 from headrace.model.access import Caller
 from headrace.model.errors import InvalidParameterError, InvalidStateError, NotFoundError, PermissionDeniedError
 from headrace.model.json import Json
-from headrace.model.records import Attempt, Run, RunType
+from headrace.model.locks import is_held
+from headrace.model.records import Attempt, Job, Run, RunType
 from headrace.model.states import LifeCycle
 from headrace.rules import job_edits
 from headrace.service import destinations, job_access
@@ -43,7 +44,7 @@ def start_run(
     with backend.database.read() as connection:
         require_on_job(connection, caller, "CAN_MANAGE_RUN", job_id)
         job = jobs.load_job(connection, job_id)
-        local = caller.local and job.local
+        local = runs_locally(backend, job)
     command = StartRun(
         job_id,
         snapshot,
@@ -57,6 +58,14 @@ def start_run(
         idempotency_token=idempotency_token,
     )
     return backend.ask_engine(command)
+
+
+def runs_locally(backend: Backend, job: Job) -> bool:
+    """A local run has the rights of the home's owner, so a server's job gets one only if it runs as them anyway."""
+    if not backend.caller.local:
+        return False
+    own = backend.without_server and job.run_as == backend.caller.name
+    return job.local or (own and not is_held(backend.home.serving_lock))
 
 
 def submit_run(backend: Backend, given: Json, access_list: Sequence[Json], idempotency_token: str | None) -> int:

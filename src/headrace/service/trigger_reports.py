@@ -125,7 +125,7 @@ def triggers_of(connection: Connection, job: Job, now: int) -> list[JobTrigger]:
 
 
 def is_served(backend: Backend) -> bool:
-    return is_held(backend.home.run / "serving.lock")
+    return is_held(backend.home.serving_lock)
 
 
 def idle_report(trigger: JobTrigger) -> TriggerReport:

@@ -2,7 +2,7 @@
 
 import secrets
 import sqlite3
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 from typing import cast
@@ -50,6 +50,19 @@ class Database:
             yield connection
             if (ticket := receipts.current_ticket.get()) and driver.total_changes != changes:
                 receipts.note(connection, ticket)
+
+    @contextmanager
+    def commit_watch(self) -> Iterator[Callable[[], bool]]:
+        """Gives a cheap test of whether any process has committed since the last such test."""
+        seen = None
+        with self._pool.connect() as connection:
+
+            def has_changed() -> bool:
+                nonlocal seen
+                before, seen = seen, _driver(connection).execute("PRAGMA data_version").fetchone()
+                return bool(seen != before)
+
+            yield has_changed
 
     def copy_to(self, path: Path) -> None:
         """As it is at one instant. Writers go on meanwhile."""

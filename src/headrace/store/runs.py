@@ -6,7 +6,7 @@ from sqlalchemy import Connection, Executable, bindparam, select
 
 from headrace.model.errors import NotFoundError
 from headrace.model.json import Json
-from headrace.model.records import Attempt, Run
+from headrace.model.records import Attempt, Round, Run
 from headrace.store import rows
 from headrace.store.jobs import delete_snapshots_if_unused
 from headrace.store.tables import attempts, idempotency_tokens, outputs, rounds, runs, workspace
@@ -120,6 +120,19 @@ def output_of(connection: Connection, attempt_id: int) -> Json:
 def active_runs(connection: Connection) -> list[Run]:
     """In the order in which their current rounds began."""
     return [load_run(connection, row.run_id) for row in sorted(connection.execute(_ACTIVE))]
+
+
+def any_local_is_active(connection: Connection) -> bool:
+    is_local = select(runs.c.local).where(runs.c.run_id == rounds.c.run_id).scalar_subquery()
+    return connection.execute(_ACTIVE.where(is_local).limit(1)).first() is not None
+
+
+def active_rounds_of_job(connection: Connection, job_id: int) -> dict[int, Round]:
+    """By the ids of their runs."""
+    # In this form the search begins with the few that are active, and not with all the job's runs.
+    its_job = select(runs.c.job_id).where(runs.c.run_id == rounds.c.run_id).scalar_subquery()
+    statement = select(rounds).where(rounds.c.result.is_(None), its_job == job_id)
+    return {row.run_id: rows.round_from(row) for row in connection.execute(statement)}
 
 
 def run_id_of_token(connection: Connection, token: str) -> int | None:

@@ -5,6 +5,7 @@ import { request } from "./requests.js";
 import { localize } from "./times.js";
 
 const RECONNECT_MS = 2000;
+const POLL_MS = 1000;
 const main = document.querySelector("main");
 const stale = document.getElementById("stale");
 let stream, running, waiting;
@@ -56,5 +57,7 @@ function follow() {
 }
 
 document.addEventListener("visibilitychange", follow);
+// For what changes with no event, such as a bar that grows.
+setInterval(() => document.hidden || (main.querySelector("[data-poll]") && refresh()), POLL_MS);
 addEventListener("pagehide", () => stream?.close());
 follow();

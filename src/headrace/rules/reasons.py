@@ -1,0 +1,89 @@
+"""Why an attempt waits, or did not run, in a sentence."""
+
+from collections.abc import Iterable, Mapping
+
+from headrace.model import states
+from headrace.model.plan import TaskPlan
+from headrace.model.records import Attempt
+from headrace.model.states import LifeCycle, Result
+from headrace.rules.run_if import BELOW_DISABLED
+
+_NAMED = 3
+_FATES = {
+    Result.SUCCESS: "succeeded",
+    Result.FAILED: "failed",
+    Result.TIMEDOUT: "timed out",
+    Result.CANCELED: "was canceled",
+    Result.UPSTREAM_FAILED: "was skipped after a failure above it",
+    Result.UPSTREAM_CANCELED: "was canceled before it started",
+    Result.EXCLUDED: "was excluded",
+    Result.DISABLED: "is disabled",
+}
+_HANDLES = {"AT_LEAST_ONE_FAILED": "a task that it depends on fails", "ALL_FAILED": "all that it depends on fail"}
+
+
+def why(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt]) -> str:
+    """Empty for one that has started. `standing` has the latest attempt of each task in the attempt's round."""
+    if attempt.resolved is not None:
+        return ""
+    parents = [standing[key] for key in dict.fromkeys(edge.task_key for edge in task.edges)]
+    if not attempt.status.final:
+        return _waits_for(attempt, parents)
+    return f"Did not run because {_cause(task, attempt, parents)}"
+
+
+def _waits_for(attempt: Attempt, parents: list[Attempt]) -> str:
+    if attempt.status.life_cycle is LifeCycle.WAITING_FOR_RETRY:
+        return f"Waits for the interval before retry {attempt.retry}."
+    if attempt.status.life_cycle is LifeCycle.QUEUED:
+        return "Waits for a free slot."
+    if attempt.iteration is not None:
+        return "Waits for its turn in the For each."
+    unfinished = [parent.task_key for parent in parents if not parent.status.final]
+    return f"Waits for {_listed(unfinished) or 'the run to leave the queue'}."
+
+
+def _cause(task: TaskPlan, attempt: Attempt, parents: list[Attempt]) -> str:
+    status = attempt.status
+    match status.result:
+        case Result.UPSTREAM_FAILED:
+            return _fates(parent for parent in parents if parent.status.failed)
+        case Result.UPSTREAM_CANCELED:
+            canceled = [parent for parent in parents if parent.status.canceled and parent.end_time < attempt.end_time]
+            return _fates(canceled) if canceled else "it was stopped, or a task above it was, before its turn came."
+        case Result.CANCELED:
+            return "it was canceled before it started."
+        case Result.EXCLUDED:
+            return _exclusion(task, parents)
+        case Result.DISABLED if status == states.NOT_SELECTED:
+            return "it was not among the tasks chosen for this run."
+        case Result.DISABLED if status == BELOW_DISABLED:
+            return _fates(parent for parent in parents if parent.status.result is Result.DISABLED)
+        case Result.DISABLED:
+            return "it is disabled in the job."
+    return f"it could not start: {status.message.removesuffix('.')}."
+
+
+def _exclusion(task: TaskPlan, parents: list[Attempt]) -> str:
+    by_key = {parent.task_key: parent for parent in parents if parent.status != states.NOT_SELECTED}
+    followed = [edge for edge in task.edges if edge.task_key in by_key]
+    missed = [edge for edge in followed if edge.outcome and by_key[edge.task_key].branch not in (None, edge.outcome)]
+    others = [by_key[edge.task_key] for edge in followed if edge not in missed]
+    if task.run_if in _HANDLES and any(parent.status.succeeded for parent in others):
+        good = (parent for parent in others if not parent.status.unsuccessful)
+        return f"it runs only if {_HANDLES[task.run_if]}, and {_fates(good)}"
+    if missed:
+        key = missed[0].task_key
+        return f"it is on the {missed[0].outcome} branch of {key}, which answered {by_key[key].branch}."
+    return _fates(parent for parent in others if not parent.status.unsuccessful)
+
+
+def _fates(attempts: Iterable[Attempt]) -> str:
+    told = [f"{each.task_key} {_FATES[each.status.result]}" for each in attempts if each.status.result]
+    return f"{_listed(list(dict.fromkeys(told)))}."
+
+
+def _listed(items: list[str]) -> str:
+    if len(items) > _NAMED:
+        items = [*items[: _NAMED - 1], f"{len(items) - _NAMED + 1} more"]
+    return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -1,0 +1,70 @@
+import pytest
+
+from headrace.engine.commands import Cancel
+from headrace.executors.scripted import Act
+from headrace.model.work import Ending
+from headrace.rules.reasons import why
+from headrace.service.runs import history_of
+from tests.support.jobs import condition, for_each, job, on, task
+from tests.support.world import FAIL, HANG
+
+
+def reasons(world, run_id):
+    history = history_of(world.backend, run_id)
+    return {each.task_key: why(history.task_of(each), each, history.before(each)) for each in history.attempts}
+
+
+@pytest.mark.parametrize(
+    ("last", "cause"),
+    [
+        (task("z", "bad", "good"), "bad failed."),
+        (task("z", "skipped", "slow"), "skipped was skipped after a failure above it and slow timed out."),
+        (task("z", on("check", "false")), "it is on the false branch of check, which answered true."),
+        (task("z", "other_branch"), "other_branch was excluded."),
+        (task("z", "off", "good"), "off is disabled."),
+        (task("z", disabled=True), "it is disabled in the job."),
+        (
+            task("z", "good", run_if="AT_LEAST_ONE_FAILED"),
+            "it runs only if a task that it depends on fails, and good succeeded.",
+        ),
+        (
+            task("z", "good", "bad", run_if="ALL_FAILED"),
+            "it runs only if all that it depends on fail, and good succeeded.",
+        ),
+        (task("z", "good", parameters={"a": "{{tasks.good.values.x}}"}), "it could not start: Failed to resolve"),
+    ],
+)
+def test_a_task_that_did_not_run_says_why(world, last, cause):
+    world.acts = {"bad": FAIL, "slow": Act(Ending.TIMED_OUT)}
+    above = [task("good"), task("bad"), task("slow"), task("skipped", "bad"), task("off", disabled=True)]
+    above += [condition("check", "1", "EQUAL_TO", "1"), task("other_branch", on("check", "false"))]
+    run_id = world.start(job(*above, last))
+    world.advance()
+    found = reasons(world, run_id)
+    assert found["z"].startswith(f"Did not run because {cause}")
+    assert found["good"] == found["bad"] == ""
+
+
+def test_a_task_that_waits_says_for_what_and_then_why_it_never_ran(world):
+    world.slots = 2
+    world.restart()
+    world.acts = {"flaky": FAIL, "a": HANG, "each": HANG}
+    flaky = task("flaky", max_retries=1, min_retry_interval_millis=3_600_000)
+    loop = for_each("loop", "[1, 2]", task("each"))
+    settings = job(flaky, task("a"), loop, task("b", "a", "flaky"), queue={"enabled": True})
+    job_id = world.deploy(settings)
+    first, second = world.run_now(job_id), world.run_now(job_id)
+    world.advance(60_000)
+    assert reasons(world, first) == {
+        "flaky": "Waits for the interval before retry 1.",
+        "a": "",
+        "loop": "",
+        "each": "Waits for its turn in the For each.",
+        "b": "Waits for a and flaky.",
+    }
+    assert reasons(world, second)["a"] == "Waits for the run to leave the queue."
+    world.ask(Cancel(second))
+    assert (
+        reasons(world, second)["b"]
+        == "Did not run because it was stopped, or a task above it was, before its turn came."
+    )
