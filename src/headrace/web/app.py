@@ -14,6 +14,9 @@ from headrace.web.door import Door
 from headrace.web.errors import answer_errors
 from headrace.web.pages import (
     admin,
+    admin_destinations,
+    admin_principals,
+    admin_tokens,
     all_runs,
     attempt,
     catalog,
@@ -40,6 +43,10 @@ _AREAS = (
     catalog,
     catalog_files,
     admin,
+    admin_destinations,
+    admin_tokens,
+    # Last, since it takes any name after /admin for a kind of principal.
+    admin_principals,
 )
 
 
