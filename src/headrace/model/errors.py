@@ -8,6 +8,8 @@ from headrace.model.json import FieldPath
 class HeadraceError(Exception):
     code = "INTERNAL_ERROR"
     http_status = 500
+    field: FieldPath = ()
+    """The part of a job's settings that it is about, if that is known."""
 
 
 class InvalidParameterError(HeadraceError):
@@ -57,6 +59,11 @@ class NotFoundError(HeadraceError):
 
 class AlreadyExistsError(HeadraceError):
     code = "RESOURCE_ALREADY_EXISTS"
+    http_status = 409
+
+
+class ConflictError(HeadraceError):
+    code = "RESOURCE_CONFLICT"
     http_status = 409
 
 

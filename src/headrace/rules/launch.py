@@ -45,6 +45,10 @@ def launch_of(live: LiveRun, attempt: Attempt) -> Launch:
     )
 
 
+def has_program(kind: str) -> bool:
+    return kind in _PROGRAMS
+
+
 def unsupported(live: LiveRun, task: TaskPlan) -> str | None:
     """Names the first thing that the task needs and Headrace lacks."""
     if not task.needs_process:

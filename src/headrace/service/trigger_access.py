@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection
 
-from headrace.model.errors import InvalidParameterError
+from headrace.model.errors import HeadraceError, InvalidParameterError
 from headrace.model.json import Json
 from headrace.model.records import Job
 from headrace.model.triggers import Kind, entries_of
@@ -18,10 +18,14 @@ def save_triggers(connection: Connection, backend: Backend, job: Job, settings: 
     if job.local:
         return
     known = [(each.kind, each.body) for each in triggers.of_job(connection, job.job_id)]
-    for entry in entries_of(settings):
+    for position, entry in enumerate(entries_of(settings)):
         for kind, check in _CHECKS.items():
             if kind in entry and (kind, entry[kind]) not in known:
-                check(connection, backend, job, entry[kind])
+                try:
+                    check(connection, backend, job, entry[kind])
+                except HeadraceError as error:
+                    error.field = ("triggers", position, kind.value)
+                    raise
     triggers.follow_settings(connection, job.job_id, settings, backend.clock())
 
 
