@@ -3,7 +3,7 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 AIRFLOW_TESTS := tests/clients/airflow
 
-.PHONY: demo test test-faults test-airflow lint benchmark pins
+.PHONY: demo test test-faults test-airflow lint benchmark pictures pins
 
 demo: $(INSTALLED)
 	$(BIN)/headrace run --bundle examples/call_records
@@ -28,6 +28,9 @@ benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
+
+pictures: $(INSTALLED)
+	$(BIN)/python -m tests.web.pictures
 
 # Run this after changing a dependency in pyproject.toml.
 pins: $(BIN)/uv

@@ -1,16 +1,14 @@
 import pytest
 
-from headrace.engine.commands import Cancel
 from headrace.executors.scripted import Act
 from headrace.model.work import Ending
 from headrace.rules.reasons import why
-from headrace.service.runs import history_of
 from tests.support.jobs import condition, for_each, job, on, task
 from tests.support.world import FAIL, HANG
 
 
 def reasons(world, run_id):
-    history = history_of(world.backend, run_id)
+    history = world.history(run_id)
     return {each.task_key: why(history.task_of(each), each, history.before(each)) for each in history.attempts}
 
 
@@ -52,8 +50,8 @@ def test_a_task_that_waits_says_for_what_and_then_why_it_never_ran(world):
     flaky = task("flaky", max_retries=1, min_retry_interval_millis=3_600_000)
     loop = for_each("loop", "[1, 2]", task("each"))
     settings = job(flaky, task("a"), loop, task("b", "a", "flaky"), queue={"enabled": True})
-    job_id = world.deploy(settings)
-    first, second = world.run_now(job_id), world.run_now(job_id)
+    saved = world.save(settings)
+    first, second = world.start(saved), world.start(saved)
     world.advance(60_000)
     assert reasons(world, first) == {
         "flaky": "Waits for the interval before retry 1.",
@@ -63,7 +61,7 @@ def test_a_task_that_waits_says_for_what_and_then_why_it_never_ran(world):
         "b": "Waits for a and flaky.",
     }
     assert reasons(world, second)["a"] == "Waits for the run to leave the queue."
-    world.ask(Cancel(second))
+    world.cancel(second)
     assert (
         reasons(world, second)["b"]
         == "Did not run because it was stopped, or a task above it was, before its turn came."

@@ -1,7 +1,7 @@
 """Where the tasks of a job stand in its picture: left to right, each to the right of all that it depends on."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
@@ -12,10 +12,22 @@ from headrace.model.plan import JobPlan
 
 NODE_WIDTH, NODE_HEIGHT = 188, 52
 _MARGIN = 24
-_GAP, _LABELLED_GAP = 48, 132
+_GAP = 48
+# The level stretches that bear labels: a branch where its edges leave, and a `run_if` where they arrive.
+_OUTCOME_ROOM, _RUN_IF_ROOM = 36, 64
+_OUTCOME_PORTS = {"true": -9, "false": 9}
 _ROW, _LANE = NODE_HEIGHT + 20, 26
 # An edge that spans columns gets a lane in each, so that it passes behind no task. Past this many, edges go straight.
 _MOST_LANES = 5_000
+
+_Point = tuple[int, int]
+
+
+class Label(NamedTuple):
+    kind: str
+    text: str
+    x: int
+    y: int
 
 
 class Line(NamedTuple):
@@ -23,18 +35,16 @@ class Line(NamedTuple):
     target: str
     outcome: str | None
     """The branch of an If/else that it follows."""
-    run_if: str
     path: str
-    label: str
-    label_x: int
-    label_y: int
+    labels: list[Label]
+    """Those that no earlier line bears."""
 
 
 @dataclass(frozen=True)
 class Graph:
     width: int
     height: int
-    places: Mapping[str, tuple[int, int]]
+    places: Mapping[str, _Point]
     """The top left corner of each task."""
     lines: Sequence[Line]
 
@@ -44,11 +54,6 @@ class _Link(NamedTuple):
     target: str
     outcome: str | None
     run_if: str
-
-    @property
-    def label(self) -> str:
-        condition = "" if self.run_if == "ALL_SUCCESS" else self.run_if.replace("_", " ").lower()
-        return ", ".join(filter(None, (self.outcome, condition.replace("at least one", "≥1"))))
 
 
 def graph_of(plan: JobPlan) -> Graph:
@@ -78,14 +83,22 @@ def _lay_out(keys: tuple[str, ...], links: tuple[_Link, ...]) -> Graph:
             columns[number].setdefault(stop, []).append(before)
         routes.append(stops)
     middle = _heights([columns[number] for number in range(len(columns))])
-    labelled = {column[link.target] for link in links if link.label}
+    lead = {column[link.source]: _OUTCOME_ROOM for link in links if link.outcome}
+    tail = {column[link.target] - 1: _RUN_IF_ROOM for link in links if link.run_if != "ALL_SUCCESS"}
     left = [_MARGIN]
-    for number in range(1, len(columns)):
-        left.append(left[-1] + NODE_WIDTH + (_LABELLED_GAP if number in labelled else _GAP))
-    lines = []
+    for number in range(len(columns) - 1):
+        left.append(left[-1] + NODE_WIDTH + lead.get(number, 0) + _GAP + tail.get(number, 0))
+    lines, written = [], set[Label]()
     for link, stops in zip(links, routes, strict=True):
-        points = [(left[number], middle[stop]) for number, stop in stops]
-        lines.append(Line(*link, _path(points), link.label, points[-1][0] - 12, points[-1][1] - 7))
+        start = left[column[link.source]] + NODE_WIDTH, middle[link.source] + _OUTCOME_PORTS.get(link.outcome or "", 0)
+        end = left[column[link.target]] - 2, middle[link.target]
+        bends = [
+            (left[number] + NODE_WIDTH + lead.get(number, 0), middle[stop])
+            for (number, _), (_, stop) in pairwise(stops)
+        ]
+        labels = [label for label in _labels(link, start, end) if label not in written]
+        written.update(labels)
+        lines.append(Line(link.source, link.target, link.outcome, _path(start, bends, end[0]), labels))
     places = {key: (left[column[key]], middle[key] - NODE_HEIGHT // 2) for key in keys}
     height = max(middle.values(), default=0) + NODE_HEIGHT // 2 + _MARGIN
     return Graph(left[-1] + NODE_WIDTH + _MARGIN, height, places, lines)
@@ -118,10 +131,18 @@ def _spread(wanted: list[tuple[Hashable, float]]) -> dict[Hashable, float]:
     return {stop: offset + shift for (stop, _), offset, shift in zip(wanted, offsets, shifts, strict=True)}
 
 
-def _path(points: list[tuple[int, int]]) -> str:
-    """`points` are the left middles of the stops. The bend comes first, which leaves a level stretch for a label."""
-    steps = [f"M{points[0][0] + NODE_WIDTH} {points[0][1]}"]
-    for (x, y), (_, next_y) in pairwise(points):
-        x += NODE_WIDTH
-        steps.append(f"H{x}C{x + 22} {y} {x + 16} {next_y} {x + 38} {next_y}")
-    return "".join(steps) + f"H{points[-1][0] - 2}"
+def _labels(link: _Link, start: _Point, end: _Point) -> Iterator[Label]:
+    if link.outcome:
+        yield Label("outcome", link.outcome, start[0] + 6, start[1] + (-5 if link.outcome == "true" else 14))
+    if link.run_if != "ALL_SUCCESS":
+        text = link.run_if.replace("AT_LEAST_ONE", "any").replace("_", " ").lower()
+        yield Label("run-if", text, end[0] - 10, end[1] - 7)
+
+
+def _path(start: _Point, bends: list[_Point], end_x: int) -> str:
+    """Each bend begins at its x, and leads to its y."""
+    steps, y = [f"M{start[0]} {start[1]}"], start[1]
+    for x, next_y in bends:
+        steps.append(f"H{x}C{x + 22} {y} {x + 16} {next_y} {x + 38} {next_y}" if next_y != y else "")
+        y = next_y
+    return "".join(steps) + f"H{end_x}"
