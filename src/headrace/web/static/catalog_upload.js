@@ -27,8 +27,9 @@ async function upload(file) {
   }
 }
 
-input.addEventListener("change", async () => {
+async function uploadChosen() {
   const files = [...input.files];
+  if (!files.length) return;
   // So that choosing the same file again is a change.
   input.value = "";
   if (!underWay++) log.replaceChildren();
@@ -41,7 +42,11 @@ input.addEventListener("change", async () => {
   underWay--;
   await refresh();
   progress.textContent = `Uploaded ${uploaded} of ${files.length} ${files.length === 1 ? "file" : "files"}.`;
-});
+}
+
+input.addEventListener("change", uploadChosen);
+// Some may have been chosen before this script arrived.
+uploadChosen();
 
 addEventListener("beforeunload", (event) => {
   if (underWay) event.preventDefault();
