@@ -80,6 +80,10 @@ def _write_attempt(connection: Connection, files: AttemptFiles, folder: Path) ->
     name = f"{quote(files.task_key, safe='')[:200]}{index}.{files.attempt_id}"
     if files.output:
         _write_json(folder / "outputs" / f"{name}.json", files.output)
+    if files.has_recording:
+        (folder / "notebooks").mkdir(parents=True, exist_ok=True)
+        page = connection.call(exports.notebook_html, files.attempt_id)
+        (folder / "notebooks" / f"{name}.html").write_text(page, encoding="utf-8")
     if files.log:
         (folder / "logs").mkdir(parents=True, exist_ok=True)
         with (folder / "logs" / f"{name}.log").open("wb") as log:

@@ -72,6 +72,10 @@ class Home:
     def log_file(self, attempt_id: int) -> Path:
         return self.logs / str(attempt_id // 1000) / f"{attempt_id}.log"
 
+    def recording_file(self, attempt_id: int) -> Path:
+        """A notebook's cells, and what they displayed."""
+        return self.log_file(attempt_id).with_suffix(".cells")
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.run.mkdir(mode=0o700, exist_ok=True)

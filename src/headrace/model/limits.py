@@ -55,6 +55,12 @@ SECRETS_PER_SCOPE = 1_000
 SECRET_NAME_CHARACTERS = 128
 SECRET_BYTES = 128 * KIB
 
+CELL_OUTPUT_BYTES = 8 * MIB
+NOTEBOOK_OUTPUT_BYTES = 30 * MIB
+# Ours: of one table that a task displays.
+DISPLAYED_ROWS = 1_000
+DISPLAYED_BYTES = 2 * MIB
+
 OUTPUT_BYTES = 5 * MIB
 # Ours: a log keeps this much of its start, and OUTPUT_BYTES of its end, so that no task can fill the disk by printing.
 LOG_HEAD_BYTES = 128 * MIB

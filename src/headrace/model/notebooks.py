@@ -1,7 +1,7 @@
 """Notebook files: what counts as one, and the cells in it."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import groupby
 from pathlib import Path
 from typing import Any
@@ -30,6 +30,8 @@ class Notebook:
     language: str
     cells: list[Cell]
     widget_defaults: dict[str, str]
+    prose: list[Cell] = field(default_factory=list)
+    """Jupyter's Markdown cells, as `%md` cells."""
 
 
 def is_notebook(path: Path) -> bool:
@@ -103,4 +105,9 @@ def _parse_jupyter(document: Any) -> Notebook:
         if cell["cell_type"] == "code"
     ]
     widgets = {name: str(widget.get("currentValue", "")) for name, widget in (settings.get("widgets") or {}).items()}
-    return Notebook((settings.get("language") or "python").lower(), cells, widgets)
+    prose = [
+        Cell(number, "%md\n" + "".join(cell.get("source") or ""))
+        for number, cell in enumerate(document["cells"], start=1)
+        if cell["cell_type"] == "markdown"
+    ]
+    return Notebook((settings.get("language") or "python").lower(), cells, widgets, prose)

@@ -69,4 +69,4 @@ class Outcome:
     table: Json | None = None
     used_spark: bool = False
     output: Json = field(default_factory=dict)
-    """What only people read: `error`, `error_trace`, a SQL `query_text`, a notebook's `cells` and `result`."""
+    """What only people read: `error`, `error_trace`, a SQL `query_text`, a notebook's `result`."""

@@ -23,6 +23,8 @@ class TaskContext:
     paths: Paths
     endpoint: Endpoint
     journal_descriptor: int
+    marker: str = ""
+    """By which the agent tells a notebook's records from what it prints."""
 
     def report(self, **entry: object) -> None:
         journal.append(self.journal_descriptor, **entry)

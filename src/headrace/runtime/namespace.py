@@ -1,13 +1,13 @@
 """The names that Databricks predefines for a task's code."""
 
 import sys
+from collections.abc import Callable
 from types import ModuleType, SimpleNamespace
 from typing import Any
 
+from headrace.model.limits import DISPLAYED_ROWS
 from headrace.runtime import spark
 from headrace.runtime.dbutils import DBUtils, Missing
-
-_DISPLAYED_ROWS = 1_000
 
 
 def predefined_names(dbutils: DBUtils) -> dict[str, Any]:
@@ -33,15 +33,31 @@ def offer_to_sdk(names: dict[str, Any]) -> None:
 
 
 def display(value: Any = None, *_args: object, **_options: object) -> None:
-    pyspark, pandas = sys.modules.get("pyspark.sql"), sys.modules.get("pandas")
+    _display(value)
+
+
+def display_with(show: Callable[[Any], None]) -> None:
+    """A notebook does more than print."""
+    global _display
+    _display = show
+
+
+def plain_text(value: Any) -> str:
+    pandas = sys.modules.get("pandas")
+    if pandas and isinstance(value, pandas.DataFrame | pandas.Series):
+        return str(value.to_string(max_rows=DISPLAYED_ROWS))
+    return "\n".join(map(str, value)) if isinstance(value, list) else str(value)
+
+
+def _print(value: Any) -> None:
+    pyspark = sys.modules.get("pyspark.sql")
     if pyspark and isinstance(value, pyspark.DataFrame):
-        value.show(_DISPLAYED_ROWS, truncate=False)
-    elif pandas and isinstance(value, pandas.DataFrame | pandas.Series):
-        print(value.to_string(max_rows=_DISPLAYED_ROWS))
-    elif isinstance(value, list):
-        print(*value, sep="\n")
+        value.show(DISPLAYED_ROWS, truncate=False)
     else:
-        print(value)
+        print(plain_text(value))
+
+
+_display: Callable[[Any], None] = _print
 
 
 def _udf(*args: Any, **options: Any) -> Any:

@@ -39,7 +39,8 @@ def run(paths: Paths, journal_descriptor: int, log_descriptor: int) -> int:
     os.dup2(log_descriptor, 2)
     os.close(log_descriptor)
     first = next(journal.entries(journal_descriptor))
-    context = TaskContext(Launch(**first["launch"]), paths, Endpoint(first["port"], first["token"]), journal_descriptor)
+    endpoint = Endpoint(first["port"], first["token"])
+    context = TaskContext(Launch(**first["launch"]), paths, endpoint, journal_descriptor, first.get("marker", ""))
     pid = os.getpid()
     context.report(pid=pid, code_start_time=system_clock())
     report: dict[str, object] = {"completed": True}

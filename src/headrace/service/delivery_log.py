@@ -48,8 +48,13 @@ class Entry:
 @remote_and_repeatable
 def entries_of(backend: Backend, run_id: int) -> list[Entry]:
     """Oldest first. The id of a task run gives only that attempt's."""
-    history, now = history_of(backend, run_id), backend.clock()
-    run = history.run
+    history = history_of(backend, run_id)
+    entries = entries_in(backend, history)
+    return [each for each in entries if run_id in (history.run.run_id, each.task_run_id) or history.run.local]
+
+
+def entries_in(backend: Backend, history: RunHistory) -> list[Entry]:
+    run, now = history.run, backend.clock()
     if run.local:
         return [Entry(run.start_time, Fate.LOCAL_RUN, "A local run tells nobody. Deploy the job to a server.")]
     with backend.database.read() as connection:
@@ -58,8 +63,7 @@ def entries_of(backend: Backend, run_id: int) -> list[Entry]:
     keys = {each.attempt_id: each.task_key for each in history.attempts}
     entries = [_entry(each, keys.get(each.attempt_id or 0), names, now) for each in stored]
     entries += _silences(history, now)
-    own = (each for each in entries if run_id in (run.run_id, each.task_run_id))
-    return sorted(own, key=lambda each: each.time)
+    return sorted(entries, key=lambda each: each.time)
 
 
 def _entry(delivery: Delivery, task_key: str | None, names: dict[str, str], now: int) -> Entry:

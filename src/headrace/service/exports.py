@@ -7,6 +7,7 @@ from headrace.model.limits import MIB
 from headrace.service import runs
 from headrace.service.backend import Backend
 from headrace.service.calls import remote_and_repeatable
+from headrace.service.run_export import notebook_page
 from headrace.store import runs as stored_runs
 from headrace.store.pages import Window
 from headrace.store.run_search import RunFilter, list_runs
@@ -33,6 +34,7 @@ class AttemptFiles:
     log_goes_on: bool
     output: Json
     """Only of an iteration. The run's document has those of its tasks."""
+    has_recording: bool = False
 
 
 @remote_and_repeatable
@@ -66,12 +68,18 @@ def attempt_files(backend: Backend, run_id: int, after: int) -> list[AttemptFile
             attempt_id, iteration = attempt.attempt_id, attempt.iteration
             log = _log_start(backend, attempt_id)
             output = {} if iteration is None else stored_runs.output_of(connection, attempt_id)
-            found.append(AttemptFiles(attempt_id, attempt.task_key, iteration, log, len(log) == MIB, output))
+            recorded = backend.home.recording_file(attempt_id).exists()
+            found.append(AttemptFiles(attempt_id, attempt.task_key, iteration, log, len(log) == MIB, output, recorded))
             if (size := size + len(log) + len(compact(output))) >= _REPLY_BYTES:
                 break
     # A run that was deleted meanwhile must not pass for one with fewer logs.
     runs.find_run(backend, run_id)
     return found
+
+
+@remote_and_repeatable
+def notebook_html(backend: Backend, attempt_id: int) -> str:
+    return notebook_page(backend, runs.find_attempt(backend, attempt_id))
 
 
 def _log_start(backend: Backend, attempt_id: int) -> bytes:

@@ -38,6 +38,7 @@ def clear_away(backend: Backend, deleted_run_ids: Sequence[int]) -> Iterator[Non
         # Before the rows, so that a crash leaves no log that nothing names.
         for attempt_id in attempt_ids:
             backend.home.log_file(attempt_id).unlink(missing_ok=True)
+            backend.home.recording_file(attempt_id).unlink(missing_ok=True)
         with backend.database.write() as connection:
             retention.delete_attempts(connection, attempt_ids)
         yield

@@ -13,13 +13,14 @@ import socket
 import sys
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 
 from headrace.executors.local.forwarding import start_forwarding
 from headrace.executors.local.log_file import LogFile
 from headrace.executors.local.parents import Parent, warmth_for
+from headrace.executors.local.recording import Recording
 from headrace.executors.local.redaction import Redactor
 from headrace.executors.local.spool import Spool, facts_in
 from headrace.model.clock import system_clock
@@ -40,9 +41,9 @@ class _Task:
     parent: Parent
     journal: int
     pipe: int | None
-    log: LogFile
+    recording: Recording
     token: str
-    redactor: Redactor = field(default_factory=Redactor)
+    redactor: Redactor
     pid: int = 0
     ending: Ending | None = None
     """Why the agent is ending it."""
@@ -54,6 +55,7 @@ class Agent:
         self._listener = listener
         self._mounts = mounts
         self._spool = Spool(home)
+        self._marker = f"\0{os.urandom(12).hex()}"
         self._port = start_forwarding(home, self._note_secret)
         self._selector = selectors.DefaultSelector()
         self._parents: dict[Warmth, Parent] = {}
@@ -128,14 +130,14 @@ class Agent:
             return
         try:
             parent = self._parent(warmth_for(launch, self._home))
-            claim = self._spool.claim(launch, port=self._port, token=token)
+            claim = self._spool.claim(launch, port=self._port, token=token, marker=self._marker)
             pipe, task_end = os.pipe()
         except OSError as error:
             self._report(attempt_id, ending=Ending.LOST, cause=f"The task's process could not be started: {error}")
             return
-        task = self._tasks[attempt_id] = _Task(
-            attempt_id, parent, claim, pipe, LogFile(self._home.log_file(attempt_id)), token
-        )
+        log, redactor = LogFile(self._home.log_file(attempt_id)), Redactor()
+        recording = Recording(self._marker, log, redactor, self._home.recording_file(attempt_id))
+        task = self._tasks[attempt_id] = _Task(attempt_id, parent, claim, pipe, recording, token, redactor)
         parent.fork(attempt_id, claim, task_end)
         os.set_blocking(pipe, False)
         self._watch(pipe, partial(self._read_output, task))
@@ -208,7 +210,7 @@ class Agent:
         except BlockingIOError:
             return False
         if chunk:
-            task.log.add(task.redactor.feed(chunk))
+            task.recording.add(chunk)
         else:
             self._close_pipe(task)
         return bool(chunk)
@@ -225,8 +227,7 @@ class Agent:
             if not self._read_output(task):
                 break
         self._close_pipe(task)
-        task.log.add(task.redactor.feed(b"", last=True))
-        task.log.close()
+        task.recording.close()
         del self._tasks[task.attempt_id]
         self._alarms.pop(task.attempt_id, None)
         verdict = {"ending": task.ending, "end_time": system_clock(), **facts}

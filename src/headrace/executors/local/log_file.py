@@ -12,7 +12,8 @@ class LogFile:
     def __init__(self, path: Path) -> None:
         self._path = path
         self._file: BinaryIO | None = None
-        self._written = 0
+        self.size = 0
+        """Of the file so far."""
         self._tail: deque[bytes] = deque()
         self._tail_bytes = 0
         self._dropped = 0
@@ -20,7 +21,7 @@ class LogFile:
     def add(self, chunk: bytes) -> None:
         if not chunk:
             return
-        if self._written < limits.LOG_HEAD_BYTES:
+        if self.size < limits.LOG_HEAD_BYTES:
             self._write(chunk)
             return
         self._tail.append(chunk)
@@ -39,7 +40,7 @@ class LogFile:
             self._file.close()
 
     def _write(self, data: bytes) -> None:
-        self._written += len(data)
+        self.size += len(data)
         # A full disk costs this log its text, and must not take down the agent with every other task.
         with suppress(OSError):
             if self._file is None:

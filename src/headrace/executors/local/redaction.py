@@ -3,6 +3,7 @@
 import json
 from binascii import b2a_base64
 from collections.abc import Iterator
+from html import escape
 from threading import Lock
 from typing import Any
 
@@ -46,12 +47,13 @@ class Redactor:
 
 
 def _forms_of(value: bytes) -> set[bytes]:
-    """As it is, as the API gives it, and as it looks inside a printed dictionary or an exception."""
+    """As it is, as the API gives it, and as it looks inside a printed dictionary, an exception or HTML."""
     if not (bare := value.strip()):
         return set()
     text = bare.decode(errors="replace")
     quoted = (repr(bare)[1:], repr(text), json.dumps(text), json.dumps(text, ensure_ascii=False))
-    return {bare, b2a_base64(value, newline=False), *(each[1:-1].encode() for each in quoted)}
+    in_html = (escape(text).encode(), escape(text, quote=False).encode())
+    return {bare, *in_html, b2a_base64(value, newline=False), *(each[1:-1].encode() for each in quoted)}
 
 
 def _redacted(data: bytes, forms: frozenset[bytes], position: int, stop: int) -> tuple[bytes, int]:

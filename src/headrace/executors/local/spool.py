@@ -50,13 +50,13 @@ class Spool:
     def may_have_lost(self, launch: Launch) -> bool:
         return self._last_crash.exists() and launch.start_time <= int(self._last_crash.read_text() or system_clock())
 
-    def claim(self, launch: Launch, *, port: int, token: str) -> int:
+    def claim(self, launch: Launch, *, port: int, token: str, marker: str) -> int:
         """Gives the journal's locked descriptor, which the task inherits."""
         descriptor = try_lock(self._path(launch.attempt_id), _APPEND | os.O_EXCL)
         if descriptor is None:
             raise FileExistsError(f"Attempt {launch.attempt_id} is claimed already.")
         try:
-            journal.append(descriptor, launch=asdict(launch), port=port, token=token)
+            journal.append(descriptor, launch=asdict(launch), port=port, token=token, marker=marker)
         except OSError:
             os.close(descriptor)
             raise

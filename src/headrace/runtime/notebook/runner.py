@@ -14,7 +14,10 @@ from headrace.model.notebooks import Cell, find_notebook, read_notebook
 from headrace.runtime.context import CodeNotFoundError, TaskContext, UnsupportedError
 from headrace.runtime.dbutils import DBUtils
 from headrace.runtime.dbutils.notebook import NotebookExit
-from headrace.runtime.namespace import display, offer_to_sdk, predefined_names
+from headrace.runtime.namespace import display, display_with, offer_to_sdk, predefined_names
+from headrace.runtime.notebook import figures
+from headrace.runtime.notebook.displays import Displays
+from headrace.runtime.notebook.recorder import Recorder
 from headrace.runtime.notebook.shell import shell_for
 from headrace.runtime.tracebacks import Place, add_caller, failing_sql
 
@@ -43,7 +46,11 @@ class _Runner:
         self._context = context
         self._dbutils = DBUtils(context)
         self._shell = shell_for(context.paths.home)
-        offer_to_sdk(names := predefined_names(self._dbutils))
+        self._recorder = Recorder(context.marker)
+        displays = self._shell.displays = Displays(self._recorder, self._shell.display_formatter)
+        display_with(displays.display)
+        sys.meta_path.insert(0, figures.BackendChooser())
+        offer_to_sdk(names := predefined_names(self._dbutils) | {"displayHTML": displays.html})
         self._shell.user_ns.update(names)
         self._open_notebooks: list[Path] = []
         self._handlers: dict[str, Callable[[str, Place], None]] = {
@@ -56,14 +63,16 @@ class _Runner:
 
     def run_notebook(self, path: Path) -> None:
         notebook = read_notebook(path)
-        if not self._open_notebooks:
-            # The file may have changed by the time that someone exports the run.
-            self._context.report(output={"cells": [(cell.number, cell.source) for cell in notebook.cells]})
+        cells = sorted([*notebook.cells, *notebook.prose], key=lambda cell: cell.number)
+        # The file may have changed by the time that someone looks at the run.
+        sources = [(cell.number, cell.source, cell.title) for cell in cells]
+        self._recorder.note("notebook", shown={"path": str(path), "cells": sources})
         for name, value in notebook.widget_defaults.items():
             self._dbutils.widgets.text(name, value)
         self._open_notebooks.append(path)
-        for cell in notebook.cells:
-            self._run_cell(cell, notebook.language, str(path))
+        for position, cell in enumerate(cells):
+            with self._recorder.cell(position, ended_well=(NotebookExit,)):
+                self._run_cell(cell, notebook.language, str(path))
             if self._dbutils.notebook.exited:
                 raise NotebookExit
         self._open_notebooks.pop()
@@ -87,7 +96,10 @@ class _Runner:
         self._handlers[language](code, place)
 
     def _python(self, code: str, place: Place) -> None:
-        self._shell.run_python(code, place)
+        try:
+            self._shell.run_python(code, place)
+        finally:
+            figures.show_open()
 
     def _sql(self, code: str, place: Place) -> None:
         from headrace.runtime.notebook.sql_cells import run_cell

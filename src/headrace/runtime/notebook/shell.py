@@ -9,11 +9,13 @@ from typing import Any, NoReturn
 
 from IPython.core.compilerop import CachingCompiler
 from IPython.core.displayhook import DisplayHook
+from IPython.core.displaypub import DisplayPublisher
 from IPython.core.interactiveshell import InteractiveShell
 from traitlets.config import Config
 
 from headrace.model.home import Home
 from headrace.runtime.context import UnsupportedError
+from headrace.runtime.notebook.displays import Displays, teach
 from headrace.runtime.tracebacks import Place, cell_places
 
 # IPython's own would install into the environment that every task shares.
@@ -33,9 +35,30 @@ class _PlainResults(DisplayHook):
     def write_output_prompt(self) -> None:
         """A log has no use for `Out[1]:`."""
 
+    def write_format_data(self, format_dict: Any, md_dict: Any = None) -> None:
+        plain = format_dict.get("text/plain", "")
+        Shell.instance().displays.bundle(format_dict, f"\n{plain}" if "\n" in plain else plain)
+
+    def log_output(self, format_dict: Any) -> None:
+        """IPython would keep every output in memory."""
+
+
+class _Publisher(DisplayPublisher):
+    def publish(self, data: Any, *_args: Any, update: bool = False, **_options: Any) -> None:
+        # A progress bar would fill the recording with its updates.
+        if data and not update:
+            Shell.instance().displays.bundle(data, data.get("text/plain", ""))
+        elif "text/plain" in data:
+            print(data["text/plain"])
+
 
 class Shell(InteractiveShell):
+    displays: Displays
     _shown: BaseException | None = None
+
+    def enable_matplotlib(self, gui: str | None = None) -> tuple[None, str]:
+        """Figures are always inline."""
+        return None, "inline"
 
     def showtraceback(self, *args: Any, **options: Any) -> None:
         """The task reports its error itself."""
@@ -80,10 +103,12 @@ def shell_for(home: Home) -> Shell:
         ipython_dir=str(folder),
         compiler_class=_CellCompiler,
         displayhook_class=_PlainResults,
+        display_pub_class=_Publisher,
         automagic=False,
         colors="nocolor",
         cache_size=0,
     )
+    teach(shell.display_formatter)
     atexit.unregister(shell.atexit_operations)
     warnings.filterwarnings("ignore", "To exit: use")
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
