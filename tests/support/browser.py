@@ -3,6 +3,8 @@
 import os
 import shutil
 from contextlib import contextmanager
+from types import SimpleNamespace
+from urllib.parse import urlsplit
 
 from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect, sync_playwright
@@ -61,6 +63,14 @@ class Visits:
         for context in self._contexts:
             context.close()
         assert errors == []
+
+
+def open_pages(project, *arguments):
+    """Starts `headrace ui`. Gives its process, what `visit` takes for a server, and the link that signs in."""
+    process = project.start("ui", *arguments)
+    process.stdout.readline()
+    link = process.stdout.readline().strip()
+    return process, SimpleNamespace(url=f"http://{urlsplit(link).netloc}"), link
 
 
 def assert_accessible(page):

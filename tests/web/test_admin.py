@@ -1,10 +1,9 @@
 import pytest
 from playwright.sync_api import expect
 
-from tests.support.browser import MARKUP, assert_accessible
+from tests.support.browser import MARKUP, assert_accessible, open_pages
 from tests.support.receivers import HttpReceiver
 from tests.support.servers import ADMIN, unique
-from tests.web.test_ui_command import open_pages
 
 DESTINATIONS = "/api/2.0/notification-destinations"
 ME = "/api/2.0/preview/scim/v2/Me"

@@ -1,19 +1,11 @@
 import signal
-from types import SimpleNamespace
-from urllib.parse import urlsplit
 
 import httpx
 from playwright.sync_api import expect
 
 from headrace.model.locks import is_held
+from tests.support.browser import open_pages
 from tests.support.servers import until
-
-
-def open_pages(project, *arguments):
-    process = project.start("ui", *arguments)
-    process.stdout.readline()
-    link = process.stdout.readline().strip()
-    return process, SimpleNamespace(url=f"http://{urlsplit(link).netloc}"), link
 
 
 def test_runs_of_the_command_line_are_watched_and_repaired(project, visit):

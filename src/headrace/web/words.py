@@ -64,7 +64,7 @@ def size(count: float) -> str:
         if count < 1000 or unit == "GB":
             break
         count /= 1000
-    return f"{count:.0f} {unit}" if unit == "bytes" else f"{count:.1f} {unit}"
+    return counted(int(count), "byte") if unit == "bytes" else f"{count:.1f} {unit}"
 
 
 def counted(count: int, noun: str) -> str:
