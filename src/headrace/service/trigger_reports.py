@@ -90,8 +90,10 @@ def report_on_job(backend: Backend, job_id: int) -> JobReport:
 
 
 @remote_and_repeatable
-def set_paused(backend: Backend, job_id: int, number: int | None = None, *, paused: bool) -> list[str]:
-    """Of one trigger, or all. Gives warnings."""
+def set_paused(
+    backend: Backend, job_id: int, number: int | None = None, *, paused: bool, watches: str | None = None
+) -> list[str]:
+    """Of one trigger, or all. Gives warnings. `watches`, from a report, makes sure that the number still means it."""
     with backend.database.write() as connection:
         require_on_job(connection, backend.caller, "CAN_MANAGE", job_id)
         job = jobs.load_job(connection, job_id)
@@ -102,6 +104,8 @@ def set_paused(backend: Backend, job_id: int, number: int | None = None, *, paus
             settings[name] for name in ("schedule", "continuous", "trigger") if name in settings
         ]
         for trigger in chosen(triggers.of_job(connection, job_id), number):
+            if watches not in (None, words.watched(trigger)):
+                raise InvalidStateError(f"Trigger {number} has been edited meanwhile. Look at it again.")
             holders[trigger.position]["pause_status"] = "PAUSED" if paused else "UNPAUSED"
         save_settings(connection, backend, job, settings)
     announce_change(backend, job_id)

@@ -53,6 +53,10 @@ def of_job(connection: Connection, job_id: int) -> list[JobTrigger]:
     return [_trigger(row) for row in connection.execute(_OF_JOB, {"id": job_id})]
 
 
+def of_jobs(connection: Connection, job_ids: Collection[int]) -> list[JobTrigger]:
+    return [_trigger(row) for row in connection.execute(_ORDERED.where(triggers.c.job_id.in_(job_ids)))]
+
+
 def of_kinds(connection: Connection, kinds: Collection[Kind]) -> list[JobTrigger]:
     return [_trigger(row) for row in connection.execute(_ORDERED.where(triggers.c.kind.in_(kinds)))]
 
