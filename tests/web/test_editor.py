@@ -81,10 +81,7 @@ def test_a_job_with_every_type_of_task_is_built_and_its_yaml_is_a_valid_bundle(s
     assert tasks["t2"]["environment_key"] == settings["environments"][0]["environment_key"]
     assert tasks["query"]["sql_task"] == {"warehouse_id": "headrace", "query": {"query_id": query}}
     assert (tasks["child"]["run_job_task"], tasks["child"]["run_if"]) == ({"job_id": child}, "ALL_DONE")
-    validation = server.project.start("validate", "--output", "json", cwd=tmp_path)
-    output = validation.communicate()[0]
-    assert validation.returncode == 0
-    (job,) = json.loads(output)["resources"]["jobs"].values()
+    (job,) = server.project.json("validate", cwd=tmp_path)["resources"]["jobs"].values()
     assert {task["task_key"]: task.get("condition_task") for task in job["tasks"]} == {
         key: task.get("condition_task") for key, task in tasks.items()
     }
@@ -142,7 +139,7 @@ def test_errors_lead_to_their_fields_and_nothing_typed_is_lost(server, visit):
     expect(page.get_by_label("Notebook", exact=True)).to_have_accessible_description("This is required.")
     assert_accessible(page)
     page.keyboard.type("/Shared/n")
-    page.get_by_role("link", name="Details: Write a whole number.").click()
+    page.get_by_role("link", name="Details, max concurrent runs: Write a whole number.").click()
     expect(page.get_by_label("Runs at once")).to_have_value("many")
     page.get_by_label("Runs at once").fill("2")
 
@@ -177,7 +174,9 @@ def test_triggers_notifications_and_completion(server, visit):
     upstream, job_id = server.create(notebook_task("a")), server.create(notebook_task("a"), notebook_task("b", "a"))
     page = visit(server, f"/jobs/{job_id}/edit#tasks/b")
     page.get_by_role("button", name="Add task parameter").click()
-    page.keyboard.type("rows\t{{a.val")
+    page.keyboard.type("rows")
+    page.keyboard.press("Tab")
+    page.keyboard.type("{{a.val")
     expect(page.get_by_role("listbox").get_by_role("option")).to_have_text(["tasks.a.values.<key>"])
     assert_accessible(page)
     page.keyboard.type("\ncount")
@@ -211,8 +210,21 @@ def test_triggers_notifications_and_completion(server, visit):
         page.get_by_role("button", name=kind).click()
         page.get_by_label("Paused").last.check()
     page.get_by_label("Name of job 1").select_option(str(upstream))
+    interval = page.get_by_role("group", name="Interval trigger")
+    interval.get_by_text("Parameters and condition").click()
+    interval.get_by_label("Ask a SQL query").check()
+    interval.get_by_label("SQL file of the condition").fill("/Workspace/Shared/ready.sql")
     kinds = [entry.keys() - {"pause_status"} for entry in save(server, page)["triggers"]]
-    assert kinds == [{"schedule"}, {"periodic"}, {"model"}, {"job_completion"}]
+    assert kinds == [{"schedule"}, {"periodic", "sql_condition"}, {"model"}, {"job_completion"}]
+
+    page.goto(f"/jobs/{upstream}/edit#triggers")
+    page.get_by_role("button", name="Table update").click()
+    page.get_by_label("Tables").fill("orders")
+    expect(page.get_by_label("Tables")).to_have_accessible_description(re.compile("catalog.schema.table"))
+    page.get_by_role("button", name="Remove").click()
+    page.get_by_role("button", name="Continuous").click()
+    page.get_by_label("Paused").check()
+    assert save(server, page)["continuous"] == {"pause_status": "PAUSED"}
 
 
 def test_the_second_of_two_saves_is_a_conflict_that_can_be_combined(server, visit):
@@ -263,6 +275,16 @@ def test_a_locked_job_and_a_mere_viewer_can_only_read(server, visit, locked, say
     assert post(server, f"/jobs/{job_id}/edit/delete", token).status_code == status
     assert server.get(f"/jobs/{job_id}/edit/saved") == saved
     server.get(f"/jobs/{job_id}/edit", token=server.add_user()[1], status=403)
+
+
+def test_a_job_saved_by_headrace_run_is_locked(server, tmp_path):
+    task = {"task_key": "a", "condition_task": {"op": "EQUAL_TO", "left": "1", "right": "1"}}
+    bundle = {"bundle": {"name": unique("b")}, "resources": {"jobs": {"only": {"tasks": [task]}}}}
+    (tmp_path / "databricks.yml").write_text(json.dumps(bundle))
+    job_id = server.project.json("run", cwd=tmp_path)["job_id"]
+    assert "It was saved by headrace run" in server.http.get(f"/jobs/{job_id}/edit").text
+    refused = post(server, f"/jobs/{job_id}/edit", json=server.get(f"/jobs/{job_id}/edit/saved"))
+    assert (refused.status_code, "locked" in refused.json()["message"]) == (400, True)
 
 
 def test_an_upload_replaces_nothing_unasked_and_can_be_picked(server, visit):

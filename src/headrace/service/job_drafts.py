@@ -1,4 +1,4 @@
-"""A draft is a job's settings as the editor holds them: perhaps invalid, and with every trigger listed in `triggers`."""
+"""A draft is the settings of a job in the editor: perhaps invalid, and with every trigger listed in `triggers`."""
 
 from datetime import UTC, datetime
 from itertools import islice

@@ -17,11 +17,11 @@ _DEFAULTS: Json = {
 }
 
 
-class _Dumper(yaml.SafeDumper):
+class _Dumper(yaml.SafeDumper):  # type: ignore[misc]
     def ignore_aliases(self, _data: object) -> bool:
         return True
 
-    def increase_indent(self, flow: bool = False, _indentless: bool = False) -> None:
+    def increase_indent(self, flow: bool = False, indentless: bool = False) -> None:
         super().increase_indent(flow, indentless=False)
 
 
@@ -44,4 +44,4 @@ def as_bundle(settings: Json) -> str:
                 del owner[name]
     key = "_".join(re.findall("[a-z0-9]+", job["name"].lower()))[:60].lstrip("0123456789_") or "job"
     bundle = {"bundle": {"name": key}, "resources": {"jobs": {key: job}}}
-    return yaml.dump(bundle, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20)
+    return str(yaml.dump(bundle, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=2**20))

@@ -38,7 +38,7 @@ class Draft(Body):
 class Node(Body):
     task_key: str
     detail: str
-    depends_on: list[Dependency] = []
+    depends_on: tuple[Dependency, ...] = ()
     run_if: str = "ALL_SUCCESS"
 
 
@@ -104,7 +104,7 @@ def code(backend: Acting, draft: Draft) -> Json:
 @routes.post("/jobs/new/graph")
 def graph(request: Request, outline: Outline) -> Json:
     details = {task.task_key: task.detail for task in outline.tasks}
-    tasks = [task.model_dump(exclude_none=True) | {NOTEBOOK: {}} for task in outline.tasks]
+    tasks: list[Json] = [task.model_dump(exclude_none=True) | {NOTEBOOK: {}} for task in outline.tasks]
     for task in tasks:
         task["depends_on"] = [edge for edge in task["depends_on"] if edge["task_key"] in details]
     try:

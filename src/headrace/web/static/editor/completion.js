@@ -1,7 +1,7 @@
 // Offers references once `{{` is typed. Arrows choose, Enter or Tab takes, and Escape closes.
 
 import { h } from "./dom.js";
-import { draft, get, given } from "./draft.js";
+import { draft, given } from "./draft.js";
 import { allTasks } from "./task-edits.js";
 
 const MOST = 60;
@@ -15,7 +15,7 @@ function references(scope, path) {
     const trigger = form.match(/^job\.trigger\.(file_arrival|table_update|model)\./)?.[1];
     if (trigger && !triggers.some((entry) => entry[trigger])) return [];
     if (scope === "job") return /^(job|workspace)\.(?!parameters)/.test(form) ? form : [];
-    if (form.startsWith("input")) return path[3] === "task" && get(path.slice(0, 4)) ? form : [];
+    if (form.startsWith("input")) return path[3] === "task" ? form : [];
     if (form.includes("<name>")) {
       return parameters.filter(({ name }) => name).map(({ name }) => `job.parameters.${name.includes(".") ? `\`${name}\`` : name}`);
     }

@@ -11,6 +11,7 @@ import { button, h, icon } from "./dom.js";
 import { ROWS, copy, get, given, redraw, set } from "./draft.js";
 import { fileButtons } from "./files.js";
 
+const TICKS_IN_SIGHT = 8;
 const openFolds = new Set();
 const shown = (value) => String(value?.rawJSON ?? value ?? "");
 const wholeNumber = (text) => (/^-?\d{1,15}$/.test(text) ? Number(text) : text);
@@ -137,7 +138,8 @@ const WIDGETS = {
     const chosen = new Map((get(path) ?? []).map((each) => [name(each), each]));
     const offered = new Map(options(path).map(([each, label]) => [name(each), [each, label ?? name(each)]]));
     for (const [key, each] of chosen) offered.set(key, [each, offered.get(key)?.[1] ?? key]);
-    const ticks = [...offered].map(([key, [each, label]]) =>
+    const chosenFirst = ([one], [other]) => (offered.size > TICKS_IN_SIGHT ? chosen.has(other) - chosen.has(one) : 0);
+    const ticks = [...offered].sort(chosenFirst).map(([key, [each, label]]) =>
       tick(label, idOf([...path, key]), chosen.has(key), (checked) => {
         if (checked) chosen.set(key, each);
         else chosen.delete(key);

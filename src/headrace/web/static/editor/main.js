@@ -7,7 +7,7 @@ import { field, fields } from "./fields.js";
 import { DETAILS, NAME, NOTIFICATIONS, PARAMETERS } from "./job-fields.js";
 import { focusOn, review, showProblems } from "./problems.js";
 import { startSaving } from "./saving.js";
-import { drawGraph, markChosen, tasksPanel } from "./tasks.js";
+import { drawGraph, markChosen, scrollTaskList, tasksPanel } from "./tasks.js";
 import { triggersPanel } from "./triggers.js";
 
 const form = (...children) => h("fieldset", { class: "form", disabled: !given.editable }, children);
@@ -33,7 +33,7 @@ function draw(focusPath) {
   byId("sections").replaceChildren(...links);
   byId("panel").replaceChildren(SECTIONS.get(section)[1]());
   byId("picture").hidden = section !== "tasks";
-  document.querySelector(".task-list")?.scrollTo(0, listTop);
+  scrollTaskList(listTop);
   showProblems();
   markChosen();
   drawGraph();

@@ -54,8 +54,10 @@ function summary(problems) {
   const items = problems.map((problem) => {
     const section = sectionOf(problem) || "name";
     const where = taskOf(problem) ? `Task ${taskOf(problem).task_key}` : section[0].toUpperCase() + section.slice(1);
+    const name = problem.path.slice(1).findLast((step) => typeof step === "string") ?? problem.path[0];
+    const label = name === section ? where : `${where}, ${name.replaceAll("_", " ")}`;
     const onclick = (event) => (event.preventDefault(), leadTo(problem));
-    return h("li", {}, h("a", { href: addressFor(problem), onclick }, `${where}: ${problem.message}`));
+    return h("li", {}, h("a", { href: addressFor(problem), onclick }, `${label}: ${problem.message}`));
   });
   return callout("failed", `${problems.length} ${problems.length === 1 ? "thing" : "things"} to fix before the job can be saved`, h("ul", {}, items));
 }

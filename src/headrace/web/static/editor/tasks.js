@@ -48,7 +48,7 @@ function typeFields(_, path) {
   const type = typeOf(get(path));
   const stored = type.unknown || !given.runnable.includes(type.field);
   const remark = "It is saved and exported with the job, and a run fails at it and says why.";
-  return h("div", { class: "form" }, stored && callout("warning", `Headrace does not run this type of task`, h("p", {}, remark)), fields(type.fields, [...path, type.field]));
+  return h("div", { class: "form" }, stored && callout("warning", "Headrace does not run this type of task", h("p", {}, remark)), fields(type.fields, [...path, type.field]));
 }
 
 function nestedTask(_, path) {
@@ -67,7 +67,7 @@ function taskFields(path) {
       at: "run_if", type: "select", label: "Run if", hint: "Of the tasks that it depends on.", options: Object.entries(RUN_IF), usual: "ALL_SUCCESS", width: "half",
       when: (task) => onTop() && (!!task.depends_on || possibleEdges(task).length > 0),
     },
-    { type: "heading", label: "Retries and timeout" },
+    { type: "heading", label: retried(get(path)) ? "Retries and timeout" : "Timeout" },
     { at: "max_retries", type: "number", label: "Retries", placeholder: "0", hint: "-1 retries without end.", width: "third", when: retried },
     { at: "min_retry_interval_millis", type: "number", scale: 1000, label: "Seconds between tries", placeholder: "0", hint: "From the start of the failed try.", width: "third", when: retried },
     TIMEOUT,
@@ -112,6 +112,14 @@ export function tasksPanel() {
   const removing = h("div", { class: "buttons" }, button("Remove task", () => remove(chosen), { class: "danger" }));
   const form = place("fieldset", path, { class: "card", disabled: !given.editable, "aria-label": "Task" }, fields(taskFields(path), path), removing);
   return h("div", { class: "tasks" }, h("div", { class: "stack" }, h("nav", { class: "task-list", "aria-label": "Tasks" }, links), adding), form);
+}
+
+/** To `top`, unless the chosen task would be out of sight there. */
+export function scrollTaskList(top) {
+  const link = document.querySelector(".task-list [aria-current]");
+  if (!link) return;
+  const list = link.parentElement;
+  list.scrollTop = Math.min(link.offsetTop, Math.max(top, link.offsetTop + link.offsetHeight - list.clientHeight));
 }
 
 export function markChosen() {
