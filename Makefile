@@ -28,6 +28,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
+	$(BIN)/python benchmarks/pages.py
 
 pictures: $(INSTALLED)
 	$(BIN)/python -m tests.web.pictures

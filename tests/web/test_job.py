@@ -113,7 +113,7 @@ def test_triggers_of_a_locked_job_pause_and_are_tested(server, visit):
 
 
 def test_testing_a_trigger_runs_its_condition(server):
-    query = server.post("/api/2.0/sql/queries", query={"query_text": "SELECT 1 WHERE false"})
+    query = server.post("/api/2.0/sql/queries", query={"display_name": "None", "query_text": "SELECT 1 WHERE false"})
     sql = {"sql_query_id": query["id"], "warehouse_id": "any"}
     job_id = create(server, check("a"), schedule=NIGHTLY | {"pause_status": "PAUSED", "sql_condition": sql})
     assert "No run would start now." in act(server, f"/jobs/{job_id}/triggers/1/test")["dialog"]

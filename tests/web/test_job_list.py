@@ -78,3 +78,17 @@ def test_a_user_pages_through_only_what_is_shared(server):
     for query in ({}, {"tag": tag}):
         assert [listed(server, bearer(token), page=page, **query) for page in (1, 2)] == [shared[:50], shared[50:]]
     assert "Run now" not in server.http.get("/", headers=bearer(token)).text
+
+
+def test_a_local_job_is_marked_and_says_that_it_never_fires(own_server):
+    own_server.project.define(PASSING, schedule=NIGHTLY)
+    own_server.project.run("job")
+    server = own_server.start()
+    (job_id,) = listed(server, owner="ADMIN")
+    assert ">Local</span>" in server.http.get("/").text
+    triggers = server.http.get(f"/jobs/{job_id}/triggers").text
+    assert "fires no trigger. Use" in triggers
+    assert "/pause" not in triggers
+    assert server.http.get(f"/jobs/{job_id}/permissions").status_code == 200
+    pages = [server.http.get("/runs", params={"start": start}).text for start in ("command", "by_hand")]
+    assert [page.count('<tr id="run-') for page in pages] == [1, 0]

@@ -36,6 +36,6 @@ def _try_condition(backend: Backend, job_id: int, number: int) -> Finding:
         if time.monotonic() > deadline:
             statements.cancel_statement(backend, statement_id)
             reason = f"The SQL condition was stopped after {_CONDITION_SECONDS} s."
-            return Finding(number, False, f"{reason} `headrace trigger test` waits for as long as it takes.")
+            return Finding(number, False, f"{reason} `headrace trigger --test` waits for as long as it takes.")
         time.sleep(_POLL_SECONDS)
     return trigger_trials.judge_condition(backend, job_id, number, statement_id)

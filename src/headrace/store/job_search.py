@@ -122,7 +122,7 @@ def _conditions(viewer: Caller, wanted: JobFilter) -> Iterator[ColumnElement[boo
 def _tagged(connection: Connection, matching: Select[int], tag: str, offset: int, limit: int) -> list[int]:
     """Only settings whose text holds both ends of the tag are parsed, which is the slow part."""
     text, parts = cast(snapshots.c.settings, Text), tag.split("=")
-    ends = json.dumps(parts[0])[:-1], json.dumps(parts[-1])[1:]
+    ends = json.dumps(parts[-1])[1:], json.dumps(parts[0])[:-1]
     likely = matching.add_columns(_TAGS).select_from(_WITH_SETTINGS)
     with connection.execute(likely.where(*(text.contains(end, autoescape=True) for end in ends))) as candidates:
         job_ids = (

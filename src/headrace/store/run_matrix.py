@@ -29,7 +29,9 @@ def task_keys(connection: Connection, run_ids: Collection[int]) -> list[str]:
 
 def cells(connection: Connection, run_ids: Collection[int], keys: Collection[str]) -> dict[tuple[int, str], Cell]:
     names = "run_id", "task_key", "attempt_id", "life_cycle", "result", "number", "start_time", "end_time"
-    statement = select(*attempts.c[names]).where(attempts.c.run_id.in_(run_ids), attempts.c.task_key.in_(keys), _OF_TASK)
+    statement = select(*attempts.c[names]).where(
+        attempts.c.run_id.in_(run_ids), attempts.c.task_key.in_(keys), _OF_TASK
+    )
     found = connection.execute(statement.order_by(attempts.c.attempt_id))
     return {
         (run_id, key): Cell(attempt_id, Status(LifeCycle(life_cycle), result and Result(result)), *rest)

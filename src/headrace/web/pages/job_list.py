@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 from fastapi import Query, Request, Response
 
 from headrace.api.reading import Acting
+from headrace.model.triggers import JobTrigger
 from headrace.rules.triggers.words import watched
 from headrace.service import job_list
 from headrace.store.job_search import JobFilter
@@ -41,5 +42,10 @@ def show_jobs(
         page=page,
         wanted=wanted,
         narrowed=wanted != JobFilter() or page > 1,
-        watched=watched,
+        in_brief=_in_brief,
     )
+
+
+def _in_brief(trigger: JobTrigger) -> str:
+    """A schedule's words say what its expression would."""
+    return watched(trigger).replace(f"({trigger.body.get('quartz_cron_expression')}, ", "(", 1)
