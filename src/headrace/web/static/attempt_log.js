@@ -12,6 +12,8 @@ export function showLog(section) {
   let size = 0;
   let final = false;
   let match, failed;
+  // The window that showed the end. A log that grows fast has passed it before it is drawn.
+  let tail;
   let queue = Promise.resolve();
 
   const below = () => view.scrollHeight - view.scrollTop - view.clientHeight;
@@ -72,7 +74,7 @@ export function showLog(section) {
     }
     if (view.scrollHeight <= view.clientHeight) return;
     if (view.scrollTop < NEAR_PX && windows[0].start > 0) prepend(await load({ end: windows[0].start }));
-    else if (below() < NEAR_PX && windows.at(-1).end < size) append(await load({ start: windows.at(-1).end }));
+    else if (below() < NEAR_PX && windows.at(-1).end < size && windows.at(-1) !== tail) append(await load({ start: windows.at(-1).end }));
   }
 
   async function showFrom(start) {
@@ -83,7 +85,7 @@ export function showLog(section) {
 
   async function showEnd() {
     match = undefined;
-    showOnly(await load({}));
+    showOnly((tail = await load({})));
     await extend();
     toBottom();
   }
@@ -91,14 +93,14 @@ export function showLog(section) {
   async function follow() {
     const last = windows.at(-1);
     if (!last) return showEnd();
-    if (final || last.end < size || below() > 4) return;
+    if ((last.end < size ? last !== tail : final) || below() > 4) return;
     // From the window's own start, since its last line may have been unfinished.
     const again = await load({ start: last.start });
     if (again.size === last.end && again.size > 0) return;
     if (below() > 4) return;
     if (again.end < size) return showEnd();
     last.element.replaceWith(again.element);
-    windows[windows.length - 1] = again;
+    windows[windows.length - 1] = tail = again;
     toBottom();
   }
 
