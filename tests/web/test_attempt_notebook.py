@@ -142,7 +142,7 @@ def test_jupyter_markdown_and_export_by_command(project):
     path = project.write("a.ipynb", json.dumps({"nbformat": 4, "metadata": {}, "cells": cells}))
     project.define({"task_key": "a", "notebook_task": {"notebook_path": path}})
     project.run()
-    project.command("export", project.scratch / "out")
+    project.headrace("export", project.scratch / "out")
     (page,) = (project.scratch / "out").glob("*/*/notebooks/a.*.html")
     assert "<h1>Title</h1>" in page.read_text()
     assert "<td>41</td>" in page.read_text()

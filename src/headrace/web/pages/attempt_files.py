@@ -45,9 +45,10 @@ def log_match(
     position: _Offset = None,
     backwards: bool = False,
 ) -> Response:
-    with log_reading.open_log(backend, runs.find_attempt(backend, attempt_id)) as log:
+    attempt = runs.find_attempt(backend, attempt_id)
+    with log_reading.open_log(backend, attempt) as log:
         found = log_reading.window_at_match(log, text, position or 0, backwards=backwards)
-    return JSONResponse(asdict(found[0]) | {"match": found[1]} if found else {})
+    return JSONResponse(asdict(found[0]) | {"match": found[1], "final": attempt.status.final} if found else {})
 
 
 @routes.get("/log/download")
