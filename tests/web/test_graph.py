@@ -11,12 +11,14 @@ from tests.support.jobs import job, task
 @pytest.mark.parametrize("seed", range(20))
 def test_tasks_never_overlap_and_stand_right_of_what_they_depend_on(seed):
     chance = random.Random(seed)
-    keys = [f"t{number}" for number in range(chance.randrange(40))]
+    keys = [f"t{number}" for number in range(chance.randrange(140))]
     tasks = [task(key, *chance.sample(keys[:n], min(n, chance.randrange(4)))) for n, key in enumerate(keys)]
     graph = graph_of(plan_job(job(*tasks)))
     assert sorted(graph.places) == sorted(keys)
-    assert len(graph.lines) == sum(len(each.get("depends_on", ())) for each in tasks)
-    for line in graph.lines:
+    lines = [line for tile in graph.tiles for line in tile.lines]
+    assert sorted(key for tile in graph.tiles for key in tile.keys) == sorted(keys)
+    assert len(lines) == sum(len(each.get("depends_on", ())) for each in tasks)
+    for line in lines:
         assert graph.places[line.source][0] + NODE_WIDTH < graph.places[line.target][0]
     for x, y in graph.places.values():
         assert 0 < x < graph.width - NODE_WIDTH

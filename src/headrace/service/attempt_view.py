@@ -3,23 +3,13 @@
 from collections.abc import Iterable
 from contextlib import suppress
 
-from headrace.model.access import Guarded
 from headrace.model.errors import NotFoundError, PermissionDeniedError
 from headrace.model.records import Attempt, Run
 from headrace.rules.selection import can_be_repaired
 from headrace.service import runs
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
-from headrace.store import permissions
 from headrace.store.runs import output_of
-
-
-def may_manage(backend: Backend, run: Run) -> bool:
-    """Whether the caller may cancel and repair it."""
-    if run.job_id is None or run.local:
-        return backend.caller.is_admin
-    with backend.database.read() as connection:
-        return permissions.allows(connection, backend.caller, Guarded.JOB, "CAN_MANAGE_RUN", run.job_id)
 
 
 def awaits_repair(history: RunHistory, attempt: Attempt) -> bool:

@@ -4,16 +4,16 @@ from collections import defaultdict
 
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
-from headrace.model.plan import JobPlan, TaskPlan, plan_job
+from headrace.model.plan import JobPlan, TaskPlan
 from headrace.model.records import Attempt, Run
 
 
 class RunHistory:
-    def __init__(self, run: Run, attempts: list[Attempt], settings_by_round: list[Json]) -> None:
+    def __init__(self, run: Run, attempts: list[Attempt], plans_by_round: list[JobPlan]) -> None:
         self.run = run
         self.attempts = attempts
         """Oldest first."""
-        self._plans = [plan_job(settings) for settings in settings_by_round]
+        self._plans = plans_by_round
         self.plan = self._plans[-1]
         self.task_attempts = [attempt for attempt in attempts if attempt.iteration is None]
         self.latest = {attempt.task_key: attempt for attempt in self.task_attempts}

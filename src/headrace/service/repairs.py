@@ -4,7 +4,7 @@ from dataclasses import dataclass, replace
 
 from headrace.engine.commands import RepairRun
 from headrace.model import states
-from headrace.model.plan import JobPlan, plan_job
+from headrace.model.plan import JobPlan
 from headrace.model.records import Round, RunType
 from headrace.rules import job_edits, selection
 from headrace.rules.live_run import LiveRun
@@ -14,6 +14,7 @@ from headrace.rules.reference_values import Site
 from headrace.rules.step import Step
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
+from headrace.service.plans import plan_of
 from headrace.store import jobs
 
 
@@ -29,7 +30,7 @@ def plan_for_repair(backend: Backend, history: RunHistory) -> JobPlan:
     if history.run.run_type is not RunType.JOB_RUN:
         return history.plan
     with backend.database.read() as connection:
-        return plan_job(jobs.load_snapshot(connection, jobs.load_job(connection, history.run.job_id or 0).snapshot))
+        return plan_of(connection, jobs.load_job(connection, history.run.job_id or 0).snapshot)
 
 
 def preview(history: RunHistory, plan: JobPlan, repair: RepairRun) -> Preview:

@@ -46,7 +46,6 @@ def report(backend: Backend, history: RunHistory, round_number: int) -> Report:
     run, failed = history.run, _own_failures(list(history.standing(round_number).values()))
     job_id, parent = run.job_id or 0, None
     with backend.database.read() as connection:
-        may_run = permissions.allows(connection, backend.caller, Guarded.JOB, "CAN_MANAGE_RUN", job_id)
         job_exists = run.run_type is RunType.JOB_RUN and jobs.find_job(connection, job_id) is not None
         queued = run.status.life_cycle is LifeCycle.QUEUED
         active = active_rounds_of_job(connection, job_id) if queued else {}
@@ -61,8 +60,16 @@ def report(backend: Backend, history: RunHistory, round_number: int) -> Report:
         parent,
         job_exists,
         bool(history.attempts) and can_be_repaired(history.plan) and (job_exists or run.run_type is RunType.SUBMIT_RUN),
-        may_run,
+        may_run(backend, run),
     )
+
+
+def may_run(backend: Backend, run: Run) -> bool:
+    """Whether the caller may both cancel and repair it."""
+    if run.job_id is None or run.local:
+        return backend.caller.is_admin
+    with backend.database.read() as connection:
+        return permissions.allows(connection, backend.caller, Guarded.JOB, "CAN_MANAGE_RUN", run.job_id)
 
 
 def _own_failures(attempts: list[Attempt]) -> list[Attempt]:

@@ -20,6 +20,7 @@ from headrace.service.backend import Backend
 from headrace.service.calls import remote, remote_and_repeatable
 from headrace.service.history import RunHistory
 from headrace.service.jobs import check_creation_rate
+from headrace.service.plans import plan_of
 from headrace.store import jobs, principals, run_search, runs
 from headrace.store.pages import EVERY_ROW, Window
 from headrace.store.run_search import RunFilter
@@ -169,8 +170,8 @@ def list_runs(backend: Backend, window: Window, wanted: RunFilter) -> list[Run]:
 
 
 def _history(connection: Connection, run: Run) -> RunHistory:
-    settings = [jobs.load_snapshot(connection, each.snapshot) for each in run.rounds]
-    return RunHistory(run, runs.attempts_of(connection, run.run_id), settings)
+    plans = [plan_of(connection, each.snapshot) for each in run.rounds]
+    return RunHistory(run, runs.attempts_of(connection, run.run_id), plans)
 
 
 def _load(connection: Connection, caller: Caller, level: str, some_id: int) -> tuple[Run, Attempt | None]:

@@ -1,10 +1,14 @@
 """Between run records and their rows."""
 
+from functools import lru_cache
 from typing import Any
 
 from headrace.model.json import Json
 from headrace.model.records import Attempt, Round, Run, RunType, Trigger
 from headrace.model.states import Code, LifeCycle, Result, Status
+from headrace.store.tables import attempts
+
+_ATTEMPT_COLUMNS = [str(column.name) for column in attempts.c]
 
 
 def run_row(run: Run) -> Json:
@@ -53,7 +57,7 @@ def round_from(row: Any) -> Round:
         snapshot=row.snapshot,
         overrides=row.overrides,
         start_time=row.start_time,
-        status=_status(row),
+        status=_status(row.life_cycle, row.result, row.code, row.message),
         admitted_time=row.admitted_time,
         end_time=row.end_time,
         parameters=row.parameters,
@@ -90,10 +94,9 @@ def attempt_state(attempt: Attempt) -> Json:
 
 
 def attempt_from(row: Any) -> Attempt:
-    fields = row._asdict()
-    for column in ("life_cycle", "result", "code", "message", "task_values", "sql_table"):
-        del fields[column]
-    return Attempt(**fields, status=_status(row), values=row.task_values, table=row.sql_table)
+    fields = dict(zip(_ATTEMPT_COLUMNS, row, strict=True))
+    status = _status(*map(fields.pop, ("life_cycle", "result", "code", "message")))
+    return Attempt(status=status, values=fields.pop("task_values"), table=fields.pop("sql_table"), **fields)
 
 
 def _status_columns(record: Round | Attempt) -> Json:
@@ -109,7 +112,7 @@ def _status_columns(record: Round | Attempt) -> Json:
     }
 
 
-def _status(row: Any) -> Status:
-    return Status(
-        LifeCycle(row.life_cycle), row.result and Result(row.result), row.code and Code(row.code), row.message
-    )
+# Most rows have one of a few.
+@lru_cache(256)
+def _status(life_cycle: str, result: str | None, code: str | None, message: str) -> Status:
+    return Status(LifeCycle(life_cycle), Result(result) if result else None, Code(code) if code else None, message)

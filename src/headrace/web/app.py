@@ -1,7 +1,6 @@
 """The application that serves the pages."""
 
 from collections.abc import Callable
-from pathlib import Path
 
 from fastapi import FastAPI
 from starlette.staticfiles import StaticFiles
@@ -31,6 +30,7 @@ from headrace.web.pages import (
     run,
     sign_in,
 )
+from headrace.web.rendering import STATIC_FOLDER, STATIC_URL
 
 _AREAS = (
     events,
@@ -63,6 +63,6 @@ def create_pages(backend: Backend, changes: Changes, authenticate: Callable[[str
     answer_errors(app)
     for area in _AREAS:
         app.router.routes.extend(area.routes.routes)
-    app.mount("/static", StaticFiles(directory=Path(__file__).with_name("static")))
+    app.mount(STATIC_URL, StaticFiles(directory=STATIC_FOLDER))
     app.add_middleware(Door, backend=backend, authenticate=authenticate)
     return app

@@ -1,6 +1,7 @@
 """Tells open pages that something they show has changed. It carries no data: a page then asks for itself again."""
 
 import asyncio
+import time
 from collections.abc import Callable, Collection, Iterator
 from contextlib import contextmanager, suppress
 from threading import Lock
@@ -13,11 +14,13 @@ class Changes:
 
     def __init__(self) -> None:
         self.closed = False
+        self.latest = time.time_ns()
+        """Differs after every change, and after a restart."""
         self._lock = Lock()
         self._followers: dict[Callable[[], object], str] = {}
 
     def note_commit(self, step: Step) -> None:
-        if not self._followers:
+        if not step.attempts and not step.runs:
             return
         topics = {f"run:{attempt.run_id}" for attempt in step.attempts.values()}
         topics |= {f"job:{live.run.job_id}" for live, _ in (*step.started, *step.ended)}
@@ -28,6 +31,7 @@ class Changes:
     def wake(self, topics: Collection[str] | None = None) -> None:
         """From any thread. Without `topics`, anything may have changed."""
         with self._lock:
+            self.latest += 1
             woken = [wake for wake, topic in self._followers.items() if topics is None or topic in topics]
         for wake in woken:
             wake()

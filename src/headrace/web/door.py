@@ -22,6 +22,7 @@ _POLICY = (
     "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self' data:; connect-src 'self'; "
     "frame-src 'self'; form-action 'self'; base-uri 'none'; frame-ancestors 'none'"
 )
+_FOR_EVER = {"Cache-Control": "max-age=31536000, immutable"}
 HEADERS = {
     "Content-Security-Policy": _POLICY,
     "X-Content-Type-Options": "nosniff",
@@ -41,6 +42,8 @@ class Door:
         began, app, request = time.perf_counter(), self._app, Request(scope)
         static = scope["path"].startswith("/static/")
         request.state.backend = self._backend.acting_as(NOBODY)
+        # Before anything is read, so that a page never claims to show a change that it has missed.
+        request.state.seen = request.app.state.changes.latest
         try:
             if not static and scope["path"] not in _PUBLIC:
                 await self._admit(request)
@@ -50,7 +53,7 @@ class Door:
         async def answer(message: Message) -> None:
             if message["type"] == "http.response.start":
                 headers = MutableHeaders(scope=message)
-                for name, value in (HEADERS | ({"Cache-Control": "no-cache"} if static else {})).items():
+                for name, value in (HEADERS | _FOR_EVER if static and message["status"] == 200 else HEADERS).items():
                     headers.setdefault(name, value)
                 if not static:
                     log_request(scope, message["status"], request.state.backend.caller, began)

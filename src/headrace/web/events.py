@@ -23,25 +23,30 @@ _QUIET_SECONDS = 15
 
 @routes.get("/events")
 def follow(
-    backend: Acting, request: Request, topic: Annotated[str, Query(pattern=r"^(runs|(run|job):[0-9]{1,15})$")]
+    backend: Acting,
+    request: Request,
+    topic: Annotated[str, Query(pattern=r"^(runs|(run|job):[0-9]{1,15})$")],
+    seen: int = 0,
 ) -> Response:
+    """`seen` is from the page, and says what it already shows."""
     kind, _, number = topic.partition(":")
     if kind == "run":
         runs.find_run(backend, int(number))
     elif kind == "job":
         job_access.get_permissions(backend, int(number))
     # The header keeps nginx from holding events back.
-    stream = _stream(request.app.state.changes, topic)
+    stream = _stream(request.app.state.changes, topic, seen)
     return StreamingResponse(stream, media_type="text/event-stream", headers={"X-Accel-Buffering": "no"})
 
 
-async def _stream(changes: Changes, topic: str) -> AsyncIterator[str]:
+async def _stream(changes: Changes, topic: str, seen: int) -> AsyncIterator[str]:
     with changes.following(topic) as changed:
         yield "retry: 1000\n\n"
-        # The first event covers whatever happened between the page's making and now.
+        if seen != changes.latest:
+            changed.set()
         while not changes.closed:
-            yield _EVENT
-            await asyncio.sleep(_MERGE_SECONDS)
             with suppress(TimeoutError):
                 await asyncio.wait_for(changed.wait(), _QUIET_SECONDS)
             changed.clear()
+            yield _EVENT
+            await asyncio.sleep(_MERGE_SECONDS)

@@ -1,10 +1,11 @@
 """Where the tasks of a job stand in its picture: left to right, each to the right of all that it depends on."""
 
 from collections import defaultdict
-from collections.abc import Hashable, Iterator, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 from itertools import pairwise
+from math import inf
 from statistics import fmean
 from typing import NamedTuple
 
@@ -19,6 +20,7 @@ _OUTCOME_PORTS = {"true": -9, "false": 9}
 _ROW, _LANE = NODE_HEIGHT + 20, 26
 # An edge that spans columns gets a lane in each, so that it passes behind no task. Past this many, edges go straight.
 _MOST_LANES = 5_000
+_TILE, _MOST_IN_ONE_TILE = 600, 100
 
 _Point = tuple[int, int]
 
@@ -36,8 +38,18 @@ class Line(NamedTuple):
     outcome: str | None
     """The branch of an If/else that it follows."""
     path: str
-    labels: list[Label]
+    labels: tuple[Label, ...]
     """Those that no earlier line bears."""
+    points: tuple[_Point, ...]
+
+
+class Tile(NamedTuple):
+    """Tasks that stand near each other, and the lines that lead to them. A box is `left top right bottom`."""
+
+    keys: list[str]
+    box: str
+    lines: tuple[Line, ...]
+    lines_box: str
 
 
 @dataclass(frozen=True)
@@ -46,7 +58,8 @@ class Graph:
     height: int
     places: Mapping[str, _Point]
     """The top left corner of each task."""
-    lines: Sequence[Line]
+    tiles: Sequence[Tile]
+    """A browser is slow to lay out 1,000 tasks, so it draws only the tiles that are in view."""
 
 
 class _Link(NamedTuple):
@@ -96,12 +109,33 @@ def _lay_out(keys: tuple[str, ...], links: tuple[_Link, ...]) -> Graph:
             (left[number] + NODE_WIDTH + lead.get(number, 0), middle[stop])
             for (number, _), (_, stop) in pairwise(stops)
         ]
-        labels = [label for label in _labels(link, start, end) if label not in written]
+        labels = tuple(label for label in _labels(link, start, end) if label not in written)
         written.update(labels)
-        lines.append(Line(link.source, link.target, link.outcome, _path(start, bends, end[0]), labels))
+        lines.append(
+            Line(link.source, link.target, link.outcome, _path(start, bends, end[0]), labels, (start, *bends, end))
+        )
     places = {key: (left[column[key]], middle[key] - NODE_HEIGHT // 2) for key in keys}
     height = max(middle.values(), default=0) + NODE_HEIGHT // 2 + _MARGIN
-    return Graph(left[-1] + NODE_WIDTH + _MARGIN, height, places, lines)
+    return Graph(left[-1] + NODE_WIDTH + _MARGIN, height, places, _tiles(places, lines))
+
+
+def _tiles(places: Mapping[str, _Point], lines: list[Line]) -> list[Tile]:
+    size = _TILE if len(places) > _MOST_IN_ONE_TILE else inf
+    groups: dict[tuple[float, float], tuple[list[str], list[Line]]] = defaultdict(lambda: ([], []))
+    for key, (x, y) in places.items():
+        groups[x // size, y // size][0].append(key)
+    for line in lines:
+        x, y = places[line.target]
+        groups[x // size, y // size][1].append(line)
+    return [
+        Tile(keys, _box(places[key] for key in keys), tuple(own), _box(point for line in own for point in line.points))
+        for keys, own in groups.values()
+    ]
+
+
+def _box(points: Iterable[_Point]) -> str:
+    xs, ys = zip(*(list(points) or [(0, 0)]), strict=True)
+    return f"{min(xs)} {min(ys)} {max(xs) + NODE_WIDTH} {max(ys) + NODE_HEIGHT}"
 
 
 def _heights(columns: list[dict[Hashable, list[Hashable]]]) -> dict[Hashable, int]:

@@ -1,7 +1,10 @@
 """From a template to a reply. Every value is escaped, and nothing is ever marked as safe."""
 
+from functools import lru_cache
+from pathlib import Path
 from typing import Any
 from urllib.parse import urlencode
+from zlib import crc32
 
 from fastapi import APIRouter, Request
 from fastapi.responses import HTMLResponse
@@ -9,6 +12,11 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from headrace.api import reading
 from headrace.web import words
+
+STATIC_FOLDER = Path(__file__).with_name("static")
+# The address changes with the files, so that a browser can keep them for ever.
+_STAMP = crc32(b"".join(file.read_bytes() for file in sorted(STATIC_FOLDER.rglob("*.*"))))
+STATIC_URL = f"/static/{_STAMP:08x}"
 
 _templates = Environment(
     loader=PackageLoader("headrace.web"),
@@ -19,6 +27,9 @@ _templates = Environment(
     auto_reload=False,
 )
 _templates.filters.update(words.FILTERS)
+_templates.globals["static"] = STATIC_URL
+# For a macro whose output depends on its arguments alone. Most of a live graph is as it was a moment ago.
+_templates.globals["cached"] = lru_cache(8_192)(lambda macro, *arguments: macro(*arguments))
 
 
 def router(prefix: str = "") -> APIRouter:
@@ -39,6 +50,7 @@ def html(request: Request, template: str, /, **values: Any) -> str:
         viewer=backend.caller,
         now=backend.clock(),
         csrf=getattr(request.state, "csrf", ""),
+        seen=getattr(request.state, "seen", 0),
         theme=request.cookies.get("headrace_theme", ""),
         without_server=backend.without_server,
         here=here,

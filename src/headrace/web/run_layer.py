@@ -1,6 +1,7 @@
 """A run as it stood at the end of one round: the original, or a repair."""
 
 from collections import Counter
+from collections.abc import Sequence
 from functools import cached_property
 
 from headrace.model.records import Attempt
@@ -8,7 +9,7 @@ from headrace.model.states import Result
 from headrace.rules.reasons import why
 from headrace.service.history import RunHistory
 from headrace.web.graph import Line
-from headrace.web.words import duration, look
+from headrace.web.words import duration, look, run_url
 
 
 class Layer:
@@ -39,8 +40,16 @@ class Layer:
         found = self.history.standing_iterations(attempt)
         return sorted(found, key=lambda each: (not each.status.failed, not each.status.in_progress))
 
-    def summary(self, attempt: Attempt) -> str:
-        """A few words for the task's node."""
+    def node(self, key: str) -> tuple[str, str, str, str]:
+        """For the graph: a task's address, a few words, its shape, and why it did not run."""
+        attempt = self.attempts[key]
+        address = run_url(self.history.run, attempt.attempt_id)
+        return address, self._summary(attempt), look(attempt.status).shape, self.why(attempt)
+
+    def line_classes(self, lines: Sequence[Line]) -> tuple[str, ...]:
+        return tuple(map(self._line_class, lines))
+
+    def _summary(self, attempt: Attempt) -> str:
         label = look(attempt.status).label
         if attempt.branch:
             return f"Answered {attempt.branch}"
@@ -54,6 +63,6 @@ class Layer:
         ran = attempt.status.final and attempt.resolved is not None
         return f"{label} · {duration(attempt.end_time - attempt.start_time)}" if ran else label
 
-    def line_class(self, line: Line) -> str:
+    def _line_class(self, line: Line) -> str:
         answer = line.outcome and line.source in self.attempts and self.attempts[line.source].branch
         return ("taken" if answer == line.outcome else "untaken") if answer else ""

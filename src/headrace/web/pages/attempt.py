@@ -11,7 +11,7 @@ from headrace.model.json import Json, compact
 from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SQL
 from headrace.model.records import Attempt
 from headrace.rules.reasons import why
-from headrace.service import attempt_view, delivery_log
+from headrace.service import attempt_view, delivery_log, run_report
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
 from headrace.service.notebook_runs import notebook_run
@@ -67,7 +67,7 @@ def attempt_page(request: Request, backend: Backend, history: RunHistory, attemp
         latest=same[-1],
         outer=history.attempt(attempt.loop_attempt_id) if attempt.loop_attempt_id else None,
         input=_input(attempt),
-        may_manage=attempt_view.may_manage(backend, history.run),
+        may_manage=run_report.may_run(backend, history.run),
         may_repair=attempt_view.awaits_repair(history, attempt),
         tab_names=names,
         tab=tab,

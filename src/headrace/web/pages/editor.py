@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from graphlib import CycleError
 from typing import Annotated
+from urllib.parse import quote
 
 from fastapi import Request, Response
 from pydantic import Field
@@ -103,15 +104,15 @@ def code(backend: Acting, draft: Draft) -> Json:
 
 @routes.post("/jobs/new/graph")
 def graph(request: Request, outline: Outline) -> Json:
-    details = {task.task_key: task.detail for task in outline.tasks}
+    nodes = {task.task_key: (f"#tasks/{quote(task.task_key)}", task.detail) for task in outline.tasks}
     tasks: list[Json] = [task.model_dump(exclude_none=True) | {NOTEBOOK: {}} for task in outline.tasks]
     for task in tasks:
-        task["depends_on"] = [edge for edge in task["depends_on"] if edge["task_key"] in details]
+        task["depends_on"] = [edge for edge in task["depends_on"] if edge["task_key"] in nodes]
     try:
         laid_out = graph_of(plan_job({"tasks": tasks})) if tasks else None
     except CycleError:
         laid_out = None
-    return {"html": html(request, "editor_graph.html", graph=laid_out, details=details)}
+    return {"html": html(request, "editor_graph.html", graph=laid_out, nodes=nodes)}
 
 
 @routes.post("/jobs/new/schedule")

@@ -1,6 +1,7 @@
 """A job: the matrix of its runs by tasks, and its graph."""
 
 from functools import partial
+from urllib.parse import quote
 
 from fastapi import Request, Response
 
@@ -10,6 +11,7 @@ from headrace.web.graph import graph_of
 from headrace.web.pages.job_list import PageNumber, Typed
 from headrace.web.rendering import render, router
 from headrace.web.run_pages import run_page, time_taken
+from headrace.web.words import task_type
 
 routes = router("/jobs/{job_id}")
 
@@ -48,4 +50,7 @@ def show_matrix(
 @routes.get("/tasks")
 def show_graph(backend: Acting, request: Request, job_id: Number, task: Typed = "") -> Response:
     job = job_view.job_view(backend, job_id)
-    return render(request, "job_graph.html", job=job, graph=graph_of(job.plan), chosen=job.plan.tasks.get(task))
+    nodes = {key: (f"?task={quote(key)}", task_type(each.kind)) for key, each in job.plan.tasks.items()}
+    return render(
+        request, "job_graph.html", job=job, nodes=nodes, graph=graph_of(job.plan), chosen=job.plan.tasks.get(task)
+    )

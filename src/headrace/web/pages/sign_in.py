@@ -13,7 +13,7 @@ from headrace.model.errors import UnauthenticatedError
 from headrace.model.limits import MIB
 from headrace.service import sessions
 from headrace.web.errors import navigates
-from headrace.web.rendering import render, router
+from headrace.web.rendering import STATIC_URL, render, router
 
 routes = router()
 
@@ -59,4 +59,4 @@ def sign_out(backend: Acting) -> Response:
 
 @routes.get("/favicon.ico")
 async def icon() -> Response:
-    return RedirectResponse("/static/icon.svg", 301)
+    return RedirectResponse(f"{STATIC_URL}/icon.svg")

@@ -22,18 +22,38 @@ function zoomTo(graph, wanted) {
   picture.style.width = `${picture.viewBox.baseVal.width * scale}px`;
   picture.style.height = "auto";
   view.scrollTo(x * view.scrollWidth - view.clientWidth / 2, y * view.scrollHeight - view.clientHeight / 2);
+  drawWhatIsNear(graph);
+}
+
+/** Of a large graph. Half a window more is drawn on each side, for scrolling and for the Tab key. */
+function drawWhatIsNear(graph) {
+  const [view] = partsOf(graph);
+  const [x, y, width, height] = [view.scrollLeft, view.scrollTop, view.clientWidth, view.clientHeight];
+  for (const tile of graph.querySelectorAll("[data-box]")) {
+    const [left, top, right, bottom] = tile.dataset.box.split(" ").map((edge) => edge * graph.scale);
+    const near = right > x - width / 2 && left < x + width * 1.5 && bottom > y - height / 2 && top < y + height * 1.5;
+    if (near !== Boolean(tile.style.display)) tile.style.display = near ? "inline" : "";
+  }
 }
 
 function centre(graph, task) {
   const [view] = partsOf(graph);
-  const [outer, inner] = [view.getBoundingClientRect(), task.getBoundingClientRect()];
-  view.scrollBy(inner.x - outer.x - (outer.width - inner.width) / 2, inner.y - outer.y - (outer.height - inner.height) / 2);
+  const { e: left, f: top } = task.transform.baseVal[0].matrix;
+  const { width, height } = task.querySelector("rect");
+  view.scrollTo(
+    (left + width.baseVal.value / 2) * graph.scale - view.clientWidth / 2,
+    (top + height.baseVal.value / 2) * graph.scale - view.clientHeight / 2,
+  );
+  drawWhatIsNear(graph);
 }
 
 /** Gives each graph that is new its first view. */
 export function settleGraphs() {
   for (const graph of document.querySelectorAll(".graph")) {
-    if (graph.scale) continue;
+    if (graph.scale) {
+      drawWhatIsNear(graph);
+      continue;
+    }
     const fitting = fittingScale(graph);
     zoomTo(graph, fitting >= SMALLEST_AT_FIRST ? fitting : 0.9);
     const tasks = [...graph.querySelectorAll("[data-task]")];
@@ -77,5 +97,7 @@ addEventListener("pointerdown", (event) => {
   view.onlostpointercapture = () => (view.onpointermove = null);
 });
 
+addEventListener("scroll", ({ target }) => target.matches?.(".graph-view") && drawWhatIsNear(target.parentElement), true);
+addEventListener("resize", settleGraphs);
 addEventListener("refreshed", settleGraphs);
 settleGraphs();

@@ -47,7 +47,7 @@ export function refresh() {
 function follow() {
   stream?.close();
   if (document.hidden || !main.dataset.live) return;
-  stream = new EventSource(`/events?${new URLSearchParams({ topic: main.dataset.live })}`);
+  stream = new EventSource(`/events?${new URLSearchParams({ topic: main.dataset.live, seen: main.dataset.seen })}`);
   stream.onmessage = refresh;
   stream.onerror = () => {
     refresh();
@@ -56,7 +56,10 @@ function follow() {
   };
 }
 
-document.addEventListener("visibilitychange", follow);
+document.addEventListener("visibilitychange", () => {
+  follow();
+  if (stream && !document.hidden) refresh();
+});
 // For what changes with no event, such as a bar that grows.
 setInterval(() => document.hidden || (main.querySelector("[data-poll]") && refresh()), POLL_MS);
 addEventListener("pagehide", () => stream?.close());
