@@ -43,6 +43,8 @@ def kind_of(page, address):
     path = re.sub(r"\d+", "N", parts.path)
     task = page.locator(f'[data-task]:has([href="{parts.path}"])')
     names = [*parse_qs(parts.query), *(each.get_attribute("data-task") for each in task.all())]
+    # The example's tables and files are in one catalog and one schema among several.
+    names += re.findall(r"=(workspace(?:\.call_records)?)$", address)
     return re.sub(r"\W+", "-", " ".join([path, *names])).strip("-") or "jobs"
 
 
