@@ -2,14 +2,13 @@ import pytest
 
 from headrace.executors.scripted import Act
 from headrace.model.work import Ending
-from headrace.rules.reasons import why
 from tests.support.jobs import condition, for_each, job, on, task
 from tests.support.world import FAIL, HANG
 
 
 def reasons(world, run_id):
     history = world.history(run_id)
-    return {each.task_key: why(history.task_of(each), each, history.before(each)) for each in history.attempts}
+    return {each.task_key: history.why(each) for each in history.attempts}
 
 
 @pytest.mark.parametrize(
@@ -28,6 +27,10 @@ def reasons(world, run_id):
         (
             task("z", "good", "bad", run_if="ALL_FAILED"),
             "it runs only if all that it depends on fail, and good succeeded.",
+        ),
+        (
+            task("z", "bad", "other_branch", run_if="ALL_FAILED"),
+            "it runs only if all that it depends on fail, and other_branch was excluded.",
         ),
         (task("z", "good", parameters={"a": "{{tasks.good.values.x}}"}), "it could not start: Failed to resolve"),
     ],
@@ -62,7 +65,13 @@ def test_a_task_that_waits_says_for_what_and_then_why_it_never_ran(world):
     }
     assert reasons(world, second)["a"] == "Waits for the run to leave the queue."
     world.cancel(second)
-    assert (
-        reasons(world, second)["b"]
-        == "Did not run because it was stopped, or a task above it was, before its turn came."
-    )
+    assert reasons(world, second)["a"] == "Did not run because the run was canceled."
+    world.cancel(first)
+    world.advance()
+    assert reasons(world, first)["flaky"] == "Retry 1 did not run because it was canceled before it started."
+
+
+def test_a_task_that_a_timeout_of_the_run_kept_from_starting_says_so(world):
+    world.acts = {"a": HANG}
+    history = world.run(job(task("a"), task("b", "a"), timeout_seconds=5))
+    assert history.why(history.latest["b"]) == "Did not run because the run timed out."

@@ -6,6 +6,7 @@ from playwright.sync_api import expect
 
 from tests.support.browser import MARKUP, assert_accessible
 from tests.support.editor import add_task, go_to, upload
+from tests.support.jobs import on
 from tests.support.servers import ADMIN, ADMIN_TOKEN, bearer, unique
 
 HOME = f"/Workspace/Users/{ADMIN}"
@@ -314,3 +315,26 @@ def test_an_upload_replaces_nothing_unasked_and_can_be_picked(server, visit):
     expect(page.get_by_label("Notebook", exact=True)).to_have_value(f"{HOME}/{name}")
     for bad in ("../x.py", "notes.txt", "broken.ipynb"):
         assert post(server, "/jobs/new/files", params={"name": bad, "notebook": True}, content="{").status_code == 400
+
+
+def test_trying_another_type_keeps_branches_and_environments(server, visit):
+    check = {"task_key": "check", "condition_task": {"left": "1", "op": "EQUAL_TO", "right": "1"}}
+    yes, no = (notebook_task(key) | {"depends_on": [on("check", key)]} for key in ("true", "false"))
+    environments = [{"environment_key": key, "spec": {"client": "2"}} for key in ("base", "ml")]
+    plain, rich = (
+        server.create(check, yes, no),
+        server.create(yes | {"depends_on": [], "environment_key": "ml"}, environments=environments),
+    )
+    before = settings_of(server, plain)
+    page = visit(server, f"/jobs/{plain}/edit")
+    for kind in ("Python script", "Notebook", "If/else"):
+        page.get_by_label("Type", exact=True).select_option(label=kind)
+    assert save(server, page) == before
+
+    page.goto(f"/jobs/{rich}/edit")
+    page.get_by_label("Type", exact=True).select_option(label="Python script")
+    page.get_by_label("Script", exact=True).fill("/Workspace/Shared/s.py")
+    go_to(page, "Details")
+    page.get_by_label("Run as").fill(user := server.add_user()[0])
+    saved = save(server, page)
+    assert (saved["tasks"][0]["environment_key"], saved["run_as"]) == ("ml", {"user_name": user})

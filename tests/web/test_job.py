@@ -99,6 +99,11 @@ def test_triggers_of_a_locked_job_pause_and_are_tested(server, visit):
     server.post("update", job_id=job_id, new_settings={"description": "edited meanwhile"})
     first.get_by_role("button", name="Pause").click()
     expect(first).to_contain_text("It is paused.")
+    # As the second half of a slow double click.
+    first.get_by_role("button", name="Resume").evaluate("""button => {
+      button.dispatchEvent(new MouseEvent("click", { bubbles: true, detail: 2 }));
+      if (button.ariaBusy) throw new Error("The button acted.");
+    }""")
     settings = server.get("get", job_id=job_id)["settings"]
     assert [each.get("pause_status") == "PAUSED" for each in settings["triggers"]] == [True, False]
     assert settings["description"] == "edited meanwhile"

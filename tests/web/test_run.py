@@ -55,10 +55,9 @@ def test_a_failure_is_read_and_repaired_from_its_link(server, visit):
     expect(rerun).to_have_text(["load", "report"])
     assert_accessible(page)
     page.get_by_label("day").fill("good")
-    page.get_by_label("Further parameters").fill("oops")
-    expect(page.get_by_role("alert")).to_contain_text("This line has no '=': oops")
-    visit.expect_refusal(400)
-    page.get_by_label("Further parameters").fill("extra = a=b")
+    page.get_by_label("More parameters").fill("oops")
+    expect(page.get_by_role("alert")).to_contain_text("not as 'oops'")
+    page.get_by_label("More parameters").fill("extra = a=b")
     page.get_by_role("button", name="Repair run").click()
 
     expect(page.locator("#heading")).to_contain_text("Succeeded")
@@ -125,6 +124,18 @@ def test_the_error_behind_a_run_job_and_a_for_each_is_shown_to_those_who_may_see
     expect(page.locator("#heading button")).to_have_count(0)
     assert server.http.get(child_url, headers=bearer(token)).status_code == 403
     assert server.http.get(f"/events?topic=job:{child_id}", headers=bearer(token)).status_code == 403
+
+
+def test_the_error_is_shown_while_a_retry_waits(server, visit):
+    retried = {"max_retries": 3, "min_retry_interval_millis": 3_600_000}
+    job_id = server.create(server.script("load", FAILS_ON_BAD, arguments=["bad"], **retried))
+    run_id = server.post("run-now", job_id=job_id)["run_id"]
+    page = visit(server, f"/jobs/{job_id}/runs/{run_id}")
+    expect(page.locator("#task-load")).to_contain_text("Waits for the interval before retry 1.")
+    expect(page.locator(".failure > pre")).to_contain_text("ValueError")
+    server.post("runs/cancel", run_id=run_id)
+    expect(page.locator("#task-load")).to_contain_text("Retry 1 did not run")
+    expect(page.locator(".failure > pre")).to_contain_text("ValueError")
 
 
 def test_a_repair_that_someone_else_made_meanwhile_is_not_made_twice(server, visit):

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from headrace.model import states
 from headrace.model.plan import TaskPlan
 from headrace.model.records import Attempt
-from headrace.model.states import LifeCycle, Result
+from headrace.model.states import Code, LifeCycle, Result, Status
 from headrace.rules.run_if import BELOW_DISABLED
 
 _NAMED = 3
@@ -22,14 +22,15 @@ _FATES = {
 _HANDLES = {"AT_LEAST_ONE_FAILED": "a task that it depends on fails", "ALL_FAILED": "all that it depends on fail"}
 
 
-def why(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt]) -> str:
-    """Empty for one that has started. `standing` has the latest attempt of each task in the attempt's round."""
+def why(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt], of_run: Status) -> str:
+    """Empty for one that has started. `standing` (each task's latest attempt) and `of_run` are of its round."""
     if attempt.resolved is not None:
         return ""
     parents = [standing[key] for key in dict.fromkeys(edge.task_key for edge in task.edges)]
     if not attempt.status.final:
         return _waits_for(attempt, parents)
-    return f"Did not run because {_cause(task, attempt, parents)}"
+    subject = f"Retry {attempt.retry} did" if attempt.retry else "Did"
+    return f"{subject} not run because {_cause(task, attempt, parents, of_run)}"
 
 
 def _waits_for(attempt: Attempt, parents: list[Attempt]) -> str:
@@ -43,14 +44,19 @@ def _waits_for(attempt: Attempt, parents: list[Attempt]) -> str:
     return f"Waits for {_listed(unfinished) or 'the run to leave the queue'}."
 
 
-def _cause(task: TaskPlan, attempt: Attempt, parents: list[Attempt]) -> str:
+def _cause(task: TaskPlan, attempt: Attempt, parents: list[Attempt], of_run: Status) -> str:
     status = attempt.status
     match status.result:
         case Result.UPSTREAM_FAILED:
             return _fates(parent for parent in parents if parent.status.failed)
         case Result.UPSTREAM_CANCELED:
-            canceled = [parent for parent in parents if parent.status.canceled and parent.end_time < attempt.end_time]
-            return _fates(canceled) if canceled else "it was stopped, or a task above it was, before its turn came."
+            if of_run.code is Code.CANCELED:
+                return "the run timed out."
+            canceled = [parent for parent in parents if parent.status.canceled]
+            # A cancel of the run reaches a task that waits before the one that it waits for has stopped.
+            if canceled and all(parent.status.final and parent.end_time <= attempt.end_time for parent in parents):
+                return _fates(canceled)
+            return "the run was canceled." if of_run.code is Code.USER_CANCELED else "it was stopped before its turn."
         case Result.CANCELED:
             return "it was canceled before it started."
         case Result.EXCLUDED:
@@ -69,7 +75,7 @@ def _exclusion(task: TaskPlan, parents: list[Attempt]) -> str:
     followed = [edge for edge in task.edges if edge.task_key in by_key]
     missed = [edge for edge in followed if edge.outcome and by_key[edge.task_key].branch not in (None, edge.outcome)]
     others = [by_key[edge.task_key] for edge in followed if edge not in missed]
-    if task.run_if in _HANDLES and any(parent.status.succeeded for parent in others):
+    if task.run_if in _HANDLES and any(parent.status.result is not Result.EXCLUDED for parent in others):
         good = (parent for parent in others if not parent.status.unsuccessful)
         return f"it runs only if {_HANDLES[task.run_if]}, and {_fates(good)}"
     if missed:

@@ -5,7 +5,6 @@ from contextlib import suppress
 
 from headrace.model.errors import NotFoundError, PermissionDeniedError
 from headrace.model.records import Attempt, Run
-from headrace.rules.selection import can_be_repaired
 from headrace.service import runs
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
@@ -13,7 +12,7 @@ from headrace.store.runs import output_of
 
 
 def awaits_repair(history: RunHistory, attempt: Attempt) -> bool:
-    if not (history.run.status.final and attempt.status.unsuccessful and can_be_repaired(history.plan)):
+    if not (history.run.status.final and attempt.status.unsuccessful):
         return False
     keys = {attempt.task_key, history.attempt(attempt.loop_attempt_id or attempt.attempt_id).task_key}
     return any(history.latest[key].status.unsuccessful for key in keys & history.latest.keys())

@@ -6,6 +6,7 @@ from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
 from headrace.model.plan import JobPlan, TaskPlan
 from headrace.model.records import Attempt, Run
+from headrace.rules.reasons import why
 
 
 class RunHistory:
@@ -46,9 +47,16 @@ class RunHistory:
             self._standing[round_number] = {attempt.task_key: attempt for attempt in so_far}
         return self._standing[round_number]
 
-    def before(self, attempt: Attempt) -> dict[str, Attempt]:
-        """What the tasks above it had come to."""
-        return self.standing(attempt.round)
+    def why(self, attempt: Attempt) -> str:
+        """Why it waits, or did not run. Empty if it has started."""
+        return why(self.task_of(attempt), attempt, self.standing(attempt.round), self.run.rounds[attempt.round].status)
+
+    def last_try(self, attempt: Attempt) -> Attempt:
+        """For a retry that has not started, the attempt that failed before it."""
+        if not attempt.retry or attempt.resolved is not None:
+            return attempt
+        wanted = attempt.first_attempt_id, attempt.number - 1
+        return next(each for each in self.attempts if (each.first_attempt_id, each.number) == wanted)
 
     def plan_of(self, round_number: int) -> JobPlan:
         return self._plans[round_number]

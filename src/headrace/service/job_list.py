@@ -6,7 +6,8 @@ from dataclasses import dataclass
 from headrace.model.triggers import JobTrigger
 from headrace.rules.triggers import firing
 from headrace.service.backend import Backend
-from headrace.store import job_search, triggers
+from headrace.service.runs import has_an_engine_for
+from headrace.store import job_search, jobs, triggers
 from headrace.store.job_search import Found, JobFilter, RecentRun
 
 _RECENT_RUNS = 5
@@ -27,6 +28,8 @@ def list_jobs(backend: Backend, wanted: JobFilter, *, offset: int, limit: int) -
         job_ids = [job.job_id for job in found]
         recent = job_search.recent_runs(connection, job_ids, _RECENT_RUNS)
         runnable = job_search.runnable(connection, backend.caller, job_ids)
+        if backend.without_server:
+            runnable = {each for each in runnable if has_an_engine_for(backend, jobs.load_job(connection, each))}
         by_job = defaultdict(list)
         for trigger in triggers.of_jobs(connection, job_ids):
             by_job[trigger.job_id].append(trigger)

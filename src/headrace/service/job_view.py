@@ -8,6 +8,7 @@ from headrace.model.records import Job, Run, RunType
 from headrace.service.access import require_on_job
 from headrace.service.backend import Backend
 from headrace.service.plans import plan_of
+from headrace.service.runs import has_an_engine_for
 from headrace.store import jobs, permissions, run_matrix, run_search
 from headrace.store.pages import Window
 from headrace.store.run_matrix import Cell
@@ -47,6 +48,7 @@ def job_view(backend: Backend, job_id: int) -> JobView:
                 return JobView(job_id, run.name, None, submitted, plan_job({}), False, may_manage)
         job = jobs.load_job(connection, job_id)
         may_run = permissions.allows(connection, caller, Guarded.JOB, "CAN_MANAGE_RUN", job_id)
+        may_run &= has_an_engine_for(backend, job)
         return JobView(job_id, job.name, job, False, plan_of(connection, job.snapshot), may_run, may_manage)
 
 

@@ -1,10 +1,12 @@
 """What someone who opens a run needs first: what failed and why, what it waits for, and what they can do."""
 
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 
 from headrace.model.access import Guarded
 from headrace.model.errors import NotFoundError, PermissionDeniedError
+from headrace.model.locks import is_held
 from headrace.model.records import Attempt, Run, RunType
 from headrace.model.states import LifeCycle, Result
 from headrace.rules.selection import can_be_repaired
@@ -43,7 +45,7 @@ class Report:
 
 
 def report(backend: Backend, history: RunHistory, round_number: int) -> Report:
-    run, failed = history.run, _own_failures(list(history.standing(round_number).values()))
+    run, failed = history.run, _own_failures(history, history.standing(round_number).values())
     job_id, parent = run.job_id or 0, None
     with backend.database.read() as connection:
         job_exists = run.run_type is RunType.JOB_RUN and jobs.find_job(connection, job_id) is not None
@@ -59,21 +61,32 @@ def report(backend: Backend, history: RunHistory, round_number: int) -> Report:
         sum(not each.status.in_progress and each.round_id < run.current.round_id for each in active.values()),
         parent,
         job_exists,
-        bool(history.attempts) and can_be_repaired(history.plan) and (job_exists or run.run_type is RunType.SUBMIT_RUN),
+        is_repairable(backend, history),
         may_run(backend, run),
     )
+
+
+def is_repairable(backend: Backend, history: RunHistory) -> bool:
+    run = history.run
+    with backend.database.read() as connection:
+        has_settings = run.run_type is RunType.SUBMIT_RUN or jobs.find_job(connection, run.job_id or 0) is not None
+    return has_settings and bool(history.attempts) and can_be_repaired(history.plan)
 
 
 def may_run(backend: Backend, run: Run) -> bool:
     """Whether the caller may both cancel and repair it."""
     if run.job_id is None or run.local:
         return backend.caller.is_admin
+    if backend.without_server:
+        return is_held(backend.home.serving_lock)
     with backend.database.read() as connection:
         return permissions.allows(connection, backend.caller, Guarded.JOB, "CAN_MANAGE_RUN", run.job_id)
 
 
-def _own_failures(attempts: list[Attempt]) -> list[Attempt]:
-    failed = (each for each in attempts if each.status.result in (Result.FAILED, Result.TIMEDOUT))
+def _own_failures(history: RunHistory, attempts: Iterable[Attempt]) -> list[Attempt]:
+    failed = (
+        each for each in map(history.last_try, attempts) if each.status.result in (Result.FAILED, Result.TIMEDOUT)
+    )
     return sorted(failed, key=lambda each: each.end_time)
 
 
@@ -84,7 +97,7 @@ def _behind(backend: Backend, history: RunHistory, attempt: Attempt) -> tuple[Ru
         with suppress(NotFoundError, PermissionDeniedError):
             inner = runs.history_of(backend, attempt.child_run_id)
             below = list(inner.standing(0).values())
-    causes = _own_failures(below) if attempt.status.result is Result.FAILED else []
+    causes = _own_failures(inner, below) if attempt.status.result is Result.FAILED else []
     return _behind(backend, inner, causes[0]) if causes else (history.run, attempt)
 
 

@@ -69,6 +69,10 @@ def runs_locally(backend: Backend, job: Job) -> bool:
     return job.local or (own and not is_held(backend.home.serving_lock))
 
 
+def has_an_engine_for(backend: Backend, job: Job) -> bool:
+    return not backend.without_server or runs_locally(backend, job) or is_held(backend.home.serving_lock)
+
+
 def submit_run(backend: Backend, given: Json, access_list: Sequence[Json], idempotency_token: str | None) -> int:
     caller, settings = backend.caller, job_edits.checked(given)
     with (backend.database.write if caller.local else backend.database.read)() as connection:

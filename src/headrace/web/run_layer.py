@@ -6,7 +6,6 @@ from functools import cached_property
 
 from headrace.model.records import Attempt
 from headrace.model.states import Result
-from headrace.rules.reasons import why
 from headrace.service.history import RunHistory
 from headrace.web.graph import Line
 from headrace.web.words import duration, look, run_url
@@ -29,9 +28,6 @@ class Layer:
         running = (each for each in attempts if each.status.in_progress)
         return next((each.task_key for group in (failed, running) for each in group), "")
 
-    def why(self, attempt: Attempt) -> str:
-        return why(self.history.task_of(attempt), attempt, self.history.before(attempt))
-
     def is_kept(self, attempt: Attempt) -> bool:
         return attempt.round < self.round.number
 
@@ -44,7 +40,7 @@ class Layer:
         """For the graph: a task's address, a few words, its shape, and why it did not run."""
         attempt = self.attempts[key]
         address = run_url(self.history.run, attempt.attempt_id)
-        return address, self._summary(attempt), look(attempt.status).shape, self.why(attempt)
+        return address, self._summary(attempt), look(attempt.status).shape, self.history.why(attempt)
 
     def line_classes(self, lines: Sequence[Line]) -> tuple[str, ...]:
         return tuple(map(self._line_class, lines))

@@ -10,7 +10,6 @@ from fastapi import Request, Response
 from headrace.model.json import Json, compact
 from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SQL
 from headrace.model.records import Attempt
-from headrace.rules.reasons import why
 from headrace.service import attempt_view, delivery_log, run_report
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
@@ -62,13 +61,13 @@ def attempt_page(request: Request, backend: Backend, history: RunHistory, attemp
         attempt=attempt,
         task=task,
         stored=stored,
-        reason=why(task, attempt, history.before(attempt)),
+        reason=history.why(attempt),
         nearby=same[max(0, position - _NEARBY_ATTEMPTS) : position + _NEARBY_ATTEMPTS + 1],
         latest=same[-1],
         outer=history.attempt(attempt.loop_attempt_id) if attempt.loop_attempt_id else None,
         input=_input(attempt),
         may_manage=run_report.may_run(backend, history.run),
-        may_repair=attempt_view.awaits_repair(history, attempt),
+        may_repair=attempt_view.awaits_repair(history, attempt) and run_report.is_repairable(backend, history),
         tab_names=names,
         tab=tab,
         **values,

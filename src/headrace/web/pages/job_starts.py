@@ -6,33 +6,17 @@ from datetime import UTC, datetime, timedelta
 from fastapi import Request, Response
 from pydantic import Field
 
-from headrace.api.reading import Acting, Body, Number
+from headrace.api.reading import Acting, Number
 from headrace.model.errors import InvalidParameterError
 from headrace.model.json import Json
 from headrace.rules.backfill import plan_backfill, time_words
 from headrace.service import backfills, runs
 from headrace.service.job_view import JobView, job_view
+from headrace.web.parameter_form import Parameters
 from headrace.web.rendering import html, render, router
 from headrace.web.words import counted
 
 routes = router("/jobs/{job_id}")
-
-
-class Parameters(Body):
-    job_parameters: dict[str, str] = Field(default_factory=dict)
-    more: str = ""
-    """Lines of `name=value`."""
-
-    def overrides(self, job: JobView) -> dict[str, str]:
-        """A field that still holds its default overrides nothing."""
-        defaults = job.plan.defaults
-        given = {name: value for name, value in self.job_parameters.items() if value != defaults.get(name)}
-        for line in filter(str.strip, self.more.split("\n")):
-            name, equals, value = line.partition("=")
-            if not equals or not name.strip():
-                raise InvalidParameterError(f"Write each parameter as name=value, not as '{line[:100]}'.")
-            given[name.strip()] = value.strip()
-        return given
 
 
 class NewRun(Parameters):
@@ -54,7 +38,7 @@ def ask_how_to_run(backend: Acting, request: Request, job_id: Number) -> Respons
 
 @routes.post("/run")
 def run_now(backend: Acting, job_id: Number, body: NewRun) -> Json:
-    overrides = {"job_parameters": body.overrides(job_view(backend, job_id))}
+    overrides = {"job_parameters": body.overrides(job_view(backend, job_id).plan.defaults)}
     only = [f"{'+' * body.upstream}{key}{'+' * body.downstream}" for key in body.only]
     return {"go": f"/jobs/{job_id}/runs/{runs.start_run(backend, job_id, overrides=overrides, only=only)}"}
 
@@ -76,7 +60,8 @@ def preview_backfill(backend: Acting, request: Request, job_id: Number, body: Ne
 
 @routes.post("/backfill")
 def backfill(backend: Acting, job_id: Number, body: NewBackfill) -> Json:
-    order = backfills.Order(body.start_time, body.end_time, body.overrides(job_view(backend, job_id)), body.every)
+    overrides = body.overrides(job_view(backend, job_id).plan.defaults)
+    order = backfills.Order(body.start_time, body.end_time, overrides, body.every)
     started = backfills.start_backfill(backend, job_id, order)
     return {"notice": " ".join([f"The backfill has {counted(len(started.runs), 'run')}.", *started.warnings])}
 
@@ -84,7 +69,8 @@ def backfill(backend: Acting, job_id: Number, body: NewBackfill) -> Json:
 def _preview(job: JobView, order: NewBackfill) -> Json:
     """A range that is half typed is no failed request."""
     try:
-        plan = plan_backfill(job.plan.settings, order.start_time, order.end_time, order.every, order.overrides(job))
+        overrides = order.overrides(job.plan.defaults)
+        plan = plan_backfill(job.plan.settings, order.start_time, order.end_time, order.every, overrides)
     except InvalidParameterError as error:
         return {"problem": str(error)}
     return {"problem": "", "backfill": plan, "time_words": time_words}

@@ -3,7 +3,7 @@
 from fastapi import Request, Response
 from pydantic import Field
 
-from headrace.api.reading import Acting, Body, Number
+from headrace.api.reading import Acting, Number
 from headrace.engine.commands import RepairRun
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
@@ -11,18 +11,17 @@ from headrace.model.plan import JobPlan
 from headrace.service import repairs, runs
 from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
+from headrace.web.parameter_form import Parameters
 from headrace.web.rendering import html, render, router
 from headrace.web.words import run_url
 
 routes = router("/runs/{run_id}/repair")
 
 
-class Choice(Body):
+class Choice(Parameters):
     latest_repair_id: Number = 0
     tasks: list[str] = Field(default_factory=list)
     dependents: bool = True
-    parameters: dict[str, str] = Field(default_factory=dict)
-    more_parameters: str = ""
 
 
 @routes.get("")
@@ -42,8 +41,12 @@ def dialog(backend: Acting, request: Request, run_id: Number) -> Response:
 
 @routes.post("/preview")
 def preview(backend: Acting, request: Request, run_id: Number, body: Choice) -> Json:
-    history, plan = _load(backend, run_id)
-    found = repairs.preview(history, plan, _command(history, plan, body)) if body.tasks else None
+    """A form that is half filled in is no failed request."""
+    try:
+        history, plan = _load(backend, run_id)
+        found = repairs.preview(history, plan, _command(history, plan, body)) if body.tasks else None
+    except (InvalidParameterError, InvalidStateError) as error:
+        return {"message": str(error)}
     return {"html": html(request, "repair_preview.html", history=history, preview=found)}
 
 
@@ -70,21 +73,13 @@ def _unsuccessful(history: RunHistory) -> list[str]:
 
 
 def _parameters(history: RunHistory, plan: JobPlan) -> dict[str, str]:
-    """What a repair takes if it is given nothing, with its line breaks as a form would send them back."""
-    given = plan.defaults | history.run.rounds[0].overrides.get("job_parameters", {})
-    return {name: value.replace("\r\n", "\n").replace("\r", "\n") for name, value in given.items()}
+    """What a repair takes if it is given nothing."""
+    return {**plan.defaults, **history.run.rounds[0].overrides.get("job_parameters", {})}
 
 
 def _command(history: RunHistory, plan: JobPlan, choice: Choice) -> RepairRun:
     if not choice.tasks:
         raise InvalidParameterError("Choose at least one task.")
-    unchanged = _parameters(history, plan)
-    changed = {name: value for name, value in choice.parameters.items() if value != unchanged.get(name)}
-    for line in filter(str.strip, choice.more_parameters.split("\n")):
-        name, equals, value = line.partition("=")
-        if not equals:
-            raise InvalidParameterError(f"Write each further parameter as name=value. This line has no '=': {line}")
-        changed[name.strip()] = value.strip()
     # Naming a task would run it even if it has been disabled since.
     all_failed = set(choice.tasks) == set(_unsuccessful(history))
     return RepairRun(
@@ -93,5 +88,5 @@ def _command(history: RunHistory, plan: JobPlan, choice: Choice) -> RepairRun:
         tasks=[] if all_failed else choice.tasks,
         all_failed=all_failed,
         dependents=choice.dependents,
-        overrides={"job_parameters": changed},
+        overrides={"job_parameters": choice.overrides(_parameters(history, plan))},
     )

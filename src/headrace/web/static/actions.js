@@ -101,7 +101,8 @@ function filter(form) {
 
 addEventListener("click", (event) => {
   const button = event.target.closest("button");
-  if (!button) return;
+  // By the second click of a double click, Pause may have turned into Resume.
+  if (!button || (event.detail > 1 && button.dataset.action)) return;
   const { action, body = "{}", dialog: fragment, close } = button.dataset;
   if (action) busyWith(button, () => act(button, JSON.parse(body)));
   else if (fragment) busyWith(button, async () => openDialog(await (await request(fragment)).text()));
@@ -111,6 +112,7 @@ addEventListener("click", (event) => {
 addEventListener("submit", (event) => {
   const form = event.target;
   if (form.matches("[data-action], [data-filter]")) event.preventDefault();
+  clearTimeout(typingTimer);
   if (form.dataset.action) busyWith(form, () => act(form, valuesOf(form)));
   else if (form.matches("[data-filter]")) filter(form);
 });

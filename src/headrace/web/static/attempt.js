@@ -1,6 +1,5 @@
-// An attempt's page. Cells and logs change without the engine, so no event tells of them: they are polled.
+// An attempt's log grows without the engine, so no event tells of that: it is polled.
 
-import { refresh } from "./live.js";
 import { showLog } from "./attempt_log.js";
 
 const POLL_MS = 700;
@@ -9,8 +8,8 @@ const followLog = log && showLog(log);
 
 async function poll() {
   const began = performance.now();
-  if (!document.hidden) await (document.querySelector("[data-poll]") ? refresh() : followLog?.());
+  if (!document.hidden) await followLog();
   setTimeout(poll, POLL_MS + 2 * (performance.now() - began));
 }
 
-setTimeout(poll, POLL_MS);
+if (followLog) setTimeout(poll, POLL_MS);

@@ -13,6 +13,7 @@ export const DETAILS = [
   { at: "max_concurrent_runs", type: "number", label: "Runs at once", placeholder: "1", width: "third" },
   { ...TIMEOUT, hint: "For a whole run." },
   { at: "queue.enabled", type: "flag", label: "Queue a run that cannot start yet, instead of skipping it" },
+  { at: "run_as.user_name", label: "Run as", placeholder: "The job's owner", hint: "A user's name, or a service principal's id." },
 ];
 
 export const PARAMETERS = [

@@ -5,6 +5,8 @@ import { TYPES, typeOf } from "./task-types.js";
 
 const KEY = /^[\p{L}\p{N}_-]{1,100}$/u;
 const EARLIER_TYPES = `${OWN}types`;
+const EARLIER_OUTCOMES = `${OWN}outcomes`;
+const ADDED = `${OWN}added`;
 const RETRIES = ["max_retries", "min_retry_interval_millis", "retry_on_timeout"];
 const CLUSTERS = ["job_cluster_key", "existing_cluster_id", "new_cluster"];
 const ENVIRONMENT = { environment_key: "default", spec: { environment_version: "4" } };
@@ -70,7 +72,7 @@ export function changeType(task, label) {
   const earlier = (task[EARLIER_TYPES] ??= {});
   const ofType = [old.field, "environment_key", "libraries", ...CLUSTERS, ...RETRIES].filter((name) => name in task);
   const aside = (earlier[old.label] = Object.fromEntries(ofType.map((name) => [name, task[name]])));
-  const carried = [...(type.neverRetried ? [] : RETRIES), ...(type.compute ? ["libraries", ...CLUSTERS] : [])];
+  const carried = [...(type.neverRetried ? [] : RETRIES), ...(type.compute ? ["environment_key", "libraries", ...CLUSTERS] : [])];
   for (const name of ofType) if (!carried.includes(name)) delete task[name];
   Object.assign(task, earlier[label] ?? { [type.field]: copy(type.start ?? {}) });
   if (task.for_each_task && !task.for_each_task.task) {
@@ -78,15 +80,34 @@ export function changeType(task, label) {
     task.for_each_task.task = { task_key: freeKey(`${task.task_key.slice(0, 80)}_each`), ...nested };
   }
   giveCompute(task, type);
-  rewire(task.task_key, ({ outcome, ...edge }) => (task.condition_task ? { ...edge, outcome: outcome ?? "true" } : edge));
+  dropUnusedEnvironment();
+  for (const below of topTasks()) followBranches(below, task);
   changed();
 }
 
+/** An edge has a branch only from an If/else. It gets its own back if `above` becomes one again. */
+function followBranches(task, above) {
+  const edges = task.depends_on?.filter((edge) => edge.task_key === above.task_key) ?? [];
+  if (!edges.length) return;
+  const known = edges.map((edge) => edge.outcome).filter(Boolean);
+  const outcomes = known.length ? known : (edges[0][EARLIER_OUTCOMES] ?? ["true"]);
+  const { task_key } = above;
+  const fresh = above.condition_task ? outcomes.map((outcome) => ({ task_key, outcome })) : [{ task_key, [EARLIER_OUTCOMES]: outcomes }];
+  task.depends_on = task.depends_on.flatMap((edge) => (edge === edges[0] ? fresh : edges.includes(edge) ? [] : edge));
+}
+
+function dropUnusedEnvironment() {
+  const [only] = draft.settings.environments ?? [];
+  if (only?.[ADDED] && !allTasks().some((task) => task.environment_key === only.environment_key)) delete draft.settings.environments;
+}
+
 function giveCompute(task, { compute }) {
+  if (task.environment_key === ENVIRONMENT.environment_key) draft.settings.environments ??= [{ ...copy(ENVIRONMENT), [ADDED]: true }];
+  if (compute === "cluster") delete task.environment_key;
   if (["environment_key", ...CLUSTERS].some((name) => name in task)) return;
   if (compute === "cluster") task.new_cluster = copy(CLUSTER);
   if (compute !== "environment") return;
-  if (!draft.settings.environments?.length) draft.settings.environments = [copy(ENVIRONMENT)];
+  if (!draft.settings.environments?.length) draft.settings.environments = [{ ...copy(ENVIRONMENT), [ADDED]: true }];
   task.environment_key = draft.settings.environments[0].environment_key;
 }
 
