@@ -17,7 +17,6 @@ def environment(**spec):
 
 
 UNSUPPORTED = {
-    "python_wheel_task": (of_type("python_wheel_task", package_name="p", entry_point="e"), {}),
     "spark_jar_task": (of_type("spark_jar_task", main_class_name="Main"), {}),
     "spark_submit_task": (of_type("spark_submit_task"), {}),
     "dbt_task": (of_type("dbt_task", commands=["dbt run"]), {}),
@@ -26,12 +25,11 @@ UNSUPPORTED = {
     "not_yet_invented_task": (of_type("not_yet_invented_task", file="x"), {}),
     "statement_task": (of_type("statement_task", text="SELECT 1"), {}),
     "sql_task.alert": (of_type("sql_task", warehouse_id="w", alert={}), {}),
-    "dependencies of environment 'env'": (script("t", environment_key="env"), environment(dependencies=["six"])),
-    "libraries": (task("t", libraries=[{"pypi": {"package": "six"}}]), {}),
+    "image_uri": (script("t", environment_key="env"), environment(image_uri="image")),
+    "cran libraries": (task("t", libraries=[{"cran": {"package": "ada"}}]), {}),
     "git_source": (task("t"), GIT),
     "object store": (of_type("spark_python_task", python_file="s3://bucket/x.py"), {}),
     "init_scripts": (task("t", new_cluster={"init_scripts": [{"workspace": {"destination": "/x.sh"}}]}), {}),
-    "secrets": (task("t", new_cluster={"spark_env_vars": {"KEY": "{{secrets/scope/key}}"}}), {}),
 }
 
 
@@ -67,11 +65,11 @@ def test_each_type_names_its_program_and_code(world):
 
 
 def test_a_cluster_gives_its_variables_and_spark_settings_to_its_own_tasks(world):
-    cluster = {"spark_env_vars": {"A": "1"}, "spark_conf": {"b": "2"}}
+    cluster = {"spark_version": "15.4.x-scala2.12", "spark_env_vars": {"A": "1"}, "spark_conf": {"b": "2"}}
     tasks = task("shared", job_cluster_key="c"), task("own", new_cluster=cluster), task("none")
     world.run(job(*tasks, job_clusters=[{"job_cluster_key": "c", "new_cluster": cluster}]))
     assert {launch.task_key: (launch.environment, launch.spark_conf) for launch in world.launches} == {
-        "shared": ({"A": "1"}, {"b": "2"}),
-        "own": ({"A": "1"}, {"b": "2"}),
-        "none": ({}, {}),
+        "shared": ({"A": "1", "DATABRICKS_RUNTIME_VERSION": "15.4"}, {"b": "2"}),
+        "own": ({"A": "1", "DATABRICKS_RUNTIME_VERSION": "15.4"}, {"b": "2"}),
+        "none": ({"DATABRICKS_RUNTIME_VERSION": "client.4"}, {}),
     }

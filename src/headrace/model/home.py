@@ -76,6 +76,15 @@ class Home:
         """A notebook's cells, and what they displayed."""
         return self.log_file(attempt_id).with_suffix(".cells")
 
+    @property
+    def environments(self) -> Path:
+        """Cached Python environments. Any of them can be built again."""
+        return self.root / "environments"
+
+    def scratch(self, attempt_id: int) -> Path:
+        """An attempt's own folder, which goes when the attempt ends."""
+        return self.run / "scratch" / str(attempt_id)
+
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
         self.run.mkdir(mode=0o700, exist_ok=True)

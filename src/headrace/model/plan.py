@@ -8,6 +8,7 @@ from headrace.model.json import Json
 
 NOTEBOOK = "notebook_task"
 SCRIPT = "spark_python_task"
+WHEEL = "python_wheel_task"
 SQL = "sql_task"
 CONDITION = "condition_task"
 FOR_EACH = "for_each_task"

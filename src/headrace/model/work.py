@@ -5,6 +5,9 @@ from enum import StrEnum
 
 from headrace.model.json import Json
 
+PROTOCOL = 2
+"""Rises when an agent of the release before could not take a `Launch`."""
+
 TICKET_HEADER = "X-Headrace-Ticket"
 """Names a task's request, and stays the same when the agent repeats it."""
 
@@ -15,6 +18,7 @@ class Program(StrEnum):
     SQL_FILE = "sql_file"
     SAVED_QUERY = "saved_query"
     STATEMENT = "statement"
+    WHEEL = "wheel"
 
 
 @dataclass(frozen=True)
@@ -27,7 +31,8 @@ class Launch:
     program: str
     """One of `Program`."""
     source: str
-    """The path of the code as a task sees it; for a saved query, its id; for a statement, its text."""
+    """The path of the code as a task sees it; for a saved query, its id; for a statement, its text; for a wheel, its
+    package."""
     start_time: int
     deadline: int = 0
     """When it times out, in epoch milliseconds; 0 for never."""
@@ -44,6 +49,16 @@ class Launch:
     used_spark_before: bool = False
     request: Json = field(default_factory=dict)
     """For a statement of the API: its typed `parameters`, `catalog`, `schema`, `row_limit` and `byte_limit`."""
+    settings: Json = field(default_factory=dict)
+    """Those of the task's type, where the fields above do not say enough."""
+    requirements: list[str] = field(default_factory=list)
+    """Its Python libraries, as lines of a requirements file."""
+    jvm_libraries: list[Json] = field(default_factory=list)
+    """Each has `jar` or `maven`."""
+    git_source: Json = field(default_factory=dict)
+    """Empty unless `source` is a path in that repository."""
+    job_name: str = ""
+    cluster_id: str = ""
 
 
 class Ending(StrEnum):
@@ -51,6 +66,8 @@ class Ending(StrEnum):
     FAILED = "failed"
     NOT_FOUND = "not_found"
     """Its code does not exist."""
+    NOT_INSTALLED = "not_installed"
+    NOT_CHECKED_OUT = "not_checked_out"
     TIMED_OUT = "timed_out"
     STOPPED = "stopped"
     LOST = "lost"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from headrace.model.json import Json
-from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SCRIPT, SQL, STATEMENT, TaskPlan
+from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SCRIPT, SQL, STATEMENT, WHEEL, TaskPlan
 from headrace.model.records import Run
 from headrace.rules.reference_checks import LEGACY_PARAMETERS
 from headrace.rules.reference_values import Scope
@@ -51,6 +51,15 @@ def _positional(scope: Scope, own: list[str], legacy_field: str) -> list[str]:
     return [scope.resolve(value) for value in own]
 
 
+def _wheel(scope: Scope, body: Json) -> Json:
+    """Only the named form takes the job's parameters."""
+    if body.get("parameters") or (
+        not body.get("named_parameters") and overrides_in_effect(scope.live.run).get("python_params")
+    ):
+        return {"parameters": _positional(scope, body.get("parameters", []), "python_params")}
+    return {"named_parameters": _named(scope, body.get("named_parameters", {}), "python_named_params")}
+
+
 def _run_job(scope: Scope, body: Json) -> Json:
     legacy = {name: _each_string(scope, body[name]) for name in LEGACY_PARAMETERS if body.get(name)}
     return {"job_parameters": _named(scope, body.get("job_parameters", {}), ""), **legacy}
@@ -69,6 +78,7 @@ _RESOLVERS: dict[str, Callable[[Scope, Json], Json]] = {
         "base_parameters": _named(scope, body.get("base_parameters", {}), "notebook_params")
     },
     SCRIPT: lambda scope, body: {"parameters": _positional(scope, body.get("parameters", []), "python_params")},
+    WHEEL: _wheel,
     SQL: lambda scope, body: {"parameters": _named(scope, body.get("parameters", {}), "sql_params")},
     STATEMENT: lambda scope, body: {"parameters": body.get("parameters", {})},
     CONDITION: lambda scope, body: {

@@ -1,15 +1,39 @@
 """What the running task knows of itself."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
-from headrace.model.work import Launch
+from headrace.model.json import Json
+from headrace.model.work import Ending, Launch
 from headrace.runtime import journal
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.paths import Paths
 
 
-class CodeNotFoundError(Exception):
+class CannotStartError(Exception):
+    """The task's code never began."""
+
+    ending: Ending
+
+
+class CodeNotFoundError(CannotStartError):
     """The task's own notebook or file does not exist."""
+
+    ending = Ending.NOT_FOUND
+
+
+class NotInstalledError(CannotStartError):
+    ending = Ending.NOT_INSTALLED
+
+
+class NotCheckedOutError(CannotStartError):
+    ending = Ending.NOT_CHECKED_OUT
+
+
+class Restart(BaseException):
+    """Ends the process. The attempt goes on in a new one, of the last environment, which finds `state` in `resumed`."""
+
+    def __init__(self, state: Json) -> None:
+        self.state = state
 
 
 class UnsupportedError(Exception):
@@ -25,6 +49,7 @@ class TaskContext:
     journal_descriptor: int
     marker: str = ""
     """By which the agent tells a notebook's records from what it prints."""
+    resumed: Json = field(default_factory=dict)
 
     def report(self, **entry: object) -> None:
         journal.append(self.journal_descriptor, **entry)

@@ -10,6 +10,8 @@ FORK = struct.Struct("q")
 # From the parent: an attempt's id, its pid, and FORKED or its exit code (minus the signal, if one killed it).
 NOTICE = struct.Struct("qii")
 FORKED = 1 << 16
+# The exit code of a task whose journal asks for a new process.
+RESTART = 75
 
 
 class Warmth(StrEnum):

@@ -21,6 +21,16 @@ def append(descriptor: int, **entry: object) -> None:
         data = data[os.write(descriptor, data) :]
 
 
+def facts_in(descriptor: int) -> Json:
+    """A later entry wins."""
+    facts: Json = {"values": {}, "output": {}}
+    for entry in entries(descriptor):
+        for name in ("values", "output"):
+            facts[name].update(entry.pop(name, {}))
+        facts.update(entry)
+    return facts
+
+
 def entries(descriptor: int) -> Iterator[Json]:
     for line in filter(None, os.pread(descriptor, os.fstat(descriptor).st_size, 0).split(b"\n")):
         with suppress(ValueError):

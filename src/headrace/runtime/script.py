@@ -4,6 +4,7 @@ import os
 import sys
 from types import ModuleType
 
+from headrace.runtime.code import code_file
 from headrace.runtime.context import CodeNotFoundError, TaskContext
 from headrace.runtime.dbutils import DBUtils
 from headrace.runtime.namespace import offer_to_sdk, predefined_names
@@ -11,7 +12,7 @@ from headrace.runtime.namespace import offer_to_sdk, predefined_names
 
 def run(context: TaskContext) -> None:
     launch = context.launch
-    path = context.paths.code(launch.source)
+    path = code_file(context)
     if not path.is_file():
         raise CodeNotFoundError(f"Cannot read the python file {launch.source}: it does not exist.")
     os.chdir(path.parent)

@@ -9,6 +9,7 @@ from headrace.model.json import Json
 from headrace.model.query_parameters import typed_values
 from headrace.model.work import Program
 from headrace.runtime import spark
+from headrace.runtime.code import code_file
 from headrace.runtime.context import CodeNotFoundError, TaskContext
 from headrace.runtime.spark.markers import Typed
 from headrace.runtime.spark.results import Form, collect_table, column_infos
@@ -29,7 +30,7 @@ def run(context: TaskContext) -> None:
 
 def _file(context: TaskContext) -> None:
     launch = context.launch
-    path = context.paths.code(launch.source)
+    path = code_file(context)
     if not path.is_file():
         raise CodeNotFoundError(f"Cannot read the SQL file {launch.source}: it does not exist.")
     _script(context, launch.source, path.read_text(encoding="utf-8-sig"), launch.parameters, {})

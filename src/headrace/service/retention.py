@@ -1,11 +1,18 @@
 """Deleting what is past its time. These generators yield after each write, for their caller to pause or to stop."""
 
+import os
+import shutil
 from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
 
+from headrace.model.environments import Environment
+from headrace.model.home import Home
+from headrace.model.locks import try_lock
 from headrace.model.system_tables import DAY_MS
 from headrace.service.backend import Backend
 from headrace.store import retention
 
+_ENVIRONMENT_KEPT_MS = 60 * DAY_MS
 PAUSE_SECONDS = 0.03
 """SQLite has no queue of writers. One that has waited for a batch tries again within this time."""
 
@@ -27,6 +34,18 @@ def sweep(backend: Backend, days: int, *, only_local: bool = False) -> Iterator[
         else:
             break
     yield from _delete(backend, retention.leftovers(now, cutoff))
+    _delete_unused_environments(backend.home, now)
+
+
+def _delete_unused_environments(home: Home, now: int) -> None:
+    for environment in (Environment(lock.with_suffix("")) for lock in home.environments.glob("*.lock")):
+        if (lock := try_lock(environment.lock)) is not None:
+            with suppress(FileNotFoundError):
+                if now - environment.stamp.stat().st_mtime * 1000 > _ENVIRONMENT_KEPT_MS:
+                    environment.stamp.unlink()
+            if not environment.stamp.exists():
+                shutil.rmtree(environment.folder, ignore_errors=True)
+            os.close(lock)
 
 
 def clear_away(backend: Backend, deleted_run_ids: Sequence[int]) -> Iterator[None]:

@@ -7,6 +7,7 @@ from headrace.model.plan import CONDITION, FOR_EACH
 from headrace.model.records import Attempt, Round, Run
 from headrace.model.settings.task import Task
 from headrace.model.states import Code, LifeCycle, Status
+from headrace.rules import compute
 from headrace.rules.admission import queue_code
 from headrace.rules.parameters import overrides_in_effect
 from headrace.rules.references import time_part
@@ -14,7 +15,7 @@ from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
 
 _NEWER_STATES = {LifeCycle.WAITING_FOR_RETRY: "WAITING"}
-_ECHOED_SETTINGS = ("description", "schedule", "job_clusters", "git_source")
+_ECHOED_SETTINGS = ("description", "schedule", "git_source")
 _DURATIONS = ("setup_duration", "execution_duration", "cleanup_duration")
 _COMMONEST_ERRORS = 3
 
@@ -52,6 +53,7 @@ def run_body(backend: Backend, history: RunHistory, *, only_latest: bool = False
         **run_summary(backend, run),
         **({name: tasks[-1][name] for name in _DURATIONS} if len(history.latest) == 1 else {}),
         **{name: settings[name] for name in _ECHOED_SETTINGS if name in settings},
+        **({"job_clusters": clusters} if (clusters := _job_clusters(history)) else {}),
         "format": "MULTI_TASK",
         **_job_parameters(history.run, history.plan.defaults),
         "tasks": tasks,
@@ -79,6 +81,17 @@ def attempt_body(backend: Backend, history: RunHistory, attempt: Attempt, *, onl
 
 def page_url(backend: Backend, run: Run, run_or_attempt_id: int) -> str:
     return f"{backend.url}/jobs/{run.job_id or 0}/runs/{run_or_attempt_id}"
+
+
+def _job_clusters(history: RunHistory) -> list[Json]:
+    """The original's, and those that each repair used."""
+    used = {(each.round, history.task_of(each).settings.get("job_cluster_key")) for each in history.attempts}
+    return [
+        cluster | {"job_cluster_key": compute.job_cluster_key(cluster["job_cluster_key"], each.number)}
+        for each in history.run.rounds
+        for cluster in history.settings_of(each.number).get("job_clusters", ())
+        if not each.number or (each.number, cluster["job_cluster_key"]) in used
+    ]
 
 
 def _identity(run: Run) -> Json:
@@ -149,6 +162,10 @@ def _task_entry(backend: Backend, history: RunHistory, attempt: Attempt) -> Json
     # An unknown field could have the name of one that clients expect in a run.
     entry = {name: value for name, value in task.settings.items() if name in Task.model_fields or name == task.kind}
     entry |= _progress(backend, history.run, attempt)
+    if key := entry.get("job_cluster_key"):
+        entry["job_cluster_key"] = compute.job_cluster_key(key, attempt.round)
+    if attempt.resolved is not None and (cluster_id := compute.cluster_id(task, attempt)):
+        entry["cluster_instance"] = {"cluster_id": cluster_id, "spark_context_id": str(attempt.attempt_id)}
     if attempt.branch:
         entry[CONDITION] = task.body | {"outcome": attempt.branch}
     if task.kind == FOR_EACH:

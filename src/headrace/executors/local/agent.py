@@ -8,6 +8,7 @@ import json
 import os
 import resource
 import selectors
+import shutil
 import signal
 import socket
 import sys
@@ -22,28 +23,33 @@ from headrace.executors.local.log_file import LogFile
 from headrace.executors.local.parents import Parent, warmth_for
 from headrace.executors.local.recording import Recording
 from headrace.executors.local.redaction import Redactor
-from headrace.executors.local.spool import Spool, facts_in
+from headrace.executors.local.spool import Spool
 from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
-from headrace.model.work import Ending, Launch
+from headrace.model.work import PROTOCOL, Ending, Launch
 from headrace.runtime import journal
-from headrace.runtime.fork_protocol import FORKED, Warmth, kill_group
+from headrace.runtime.fork_protocol import FORKED, RESTART, Warmth, kill_group
 
 _GRACE_MS = 3_000
 _CHUNK_BYTES = 256 * 1024
 _LARGEST_PIPE_CHUNKS = 4
+# One with Spark holds some 150 MB.
+_IDLE_ENVIRONMENT_PARENTS = 4
+_NOT_STARTED = "The task's process could not be started"
 
 
 @dataclass
 class _Task:
     attempt_id: int
-    parent: Parent
+    warmth: Warmth
     journal: int
-    pipe: int | None
     recording: Recording
     token: str
     redactor: Redactor
+    parent: Parent | None = None
+    pipe: int | None = None
+    restarts: int = 0
     pid: int = 0
     ending: Ending | None = None
     """Why the agent is ending it."""
@@ -58,7 +64,8 @@ class Agent:
         self._marker = f"\0{os.urandom(12).hex()}"
         self._port = start_forwarding(home, self._note_secret)
         self._selector = selectors.DefaultSelector()
-        self._parents: dict[Warmth, Parent] = {}
+        self._parents: dict[tuple[str, Warmth], Parent] = {}
+        """By environment and warmth, the one that was used last at the end."""
         self._tasks: dict[int, _Task] = {}
         self._alarms: dict[int, int] = {}
         """When each task times out or, if it has been told to end, is killed."""
@@ -91,7 +98,7 @@ class Agent:
         self._drop_engine()
         self._engine, _ = self._listener.accept()
         self._watch(self._engine, self._take_orders)
-        self._tell({"ready": True})
+        self._tell({"ready": True, "protocol": PROTOCOL})
         for attempt_id in self._ended:
             self._report(attempt_id)
 
@@ -129,20 +136,40 @@ class Agent:
             self._report(attempt_id)
             return
         try:
-            parent = self._parent(warmth_for(launch, self._home))
             claim = self._spool.claim(launch, port=self._port, token=token, marker=self._marker)
-            pipe, task_end = os.pipe()
         except OSError as error:
-            self._report(attempt_id, ending=Ending.LOST, cause=f"The task's process could not be started: {error}")
+            self._report(attempt_id, ending=Ending.LOST, cause=f"{_NOT_STARTED}: {error}")
             return
         log, redactor = LogFile(self._home.log_file(attempt_id)), Redactor()
         recording = Recording(self._marker, log, redactor, self._home.recording_file(attempt_id))
-        task = self._tasks[attempt_id] = _Task(attempt_id, parent, claim, pipe, recording, token, redactor)
-        parent.fork(attempt_id, claim, task_end)
-        os.set_blocking(pipe, False)
-        self._watch(pipe, partial(self._read_output, task))
+        warmth = warmth_for(launch, self._home)
+        task = self._tasks[attempt_id] = _Task(attempt_id, warmth, claim, recording, token, redactor)
         if launch.deadline:
             self._alarms[attempt_id] = launch.deadline
+        # The first process of a task with libraries only finds or builds its environment.
+        self._fork(task, "", Warmth.BARE if launch.requirements else warmth)
+
+    def _fork(self, task: _Task, environment: str, warmth: Warmth) -> None:
+        try:
+            task.parent = self._parent(environment, warmth)
+            task.pipe, task_end = os.pipe()
+        except OSError as error:
+            task.ending = Ending.LOST
+            self._finish(task, cause=f"{_NOT_STARTED}: {error}")
+            return
+        task.pid = 0
+        task.parent.fork(task.attempt_id, task.journal, task_end)
+        os.set_blocking(task.pipe, False)
+        self._watch(task.pipe, partial(self._read_output, task))
+
+    def _exited(self, task: _Task, code: int) -> None:
+        facts = journal.facts_in(task.journal) if code == RESTART and not task.ending else {}
+        if facts.get("restarts", 0) > task.restarts:
+            task.restarts += 1
+            self._drain(task)
+            self._fork(task, facts.get("environment", ""), task.warmth)
+        else:
+            self._finish(task, exit_code=code)
 
     def _stop(self, attempt_id: int) -> None:
         if task := self._tasks.get(attempt_id):
@@ -166,11 +193,21 @@ class Agent:
         elif task.pid:
             kill_group(task.pid, signal.SIGKILL)
 
-    def _parent(self, warmth: Warmth) -> Parent:
-        if warmth not in self._parents:
-            parent = self._parents[warmth] = Parent(self._home, warmth, self._mounts)
+    def _parent(self, environment: str, warmth: Warmth) -> Parent:
+        if (parent := self._parents.pop((environment, warmth), None)) is None:
+            busy = {task.parent for task in self._tasks.values()}
+            idle = [each for each in self._parents.values() if each.environment and each not in busy]
+            for oldest in idle[:-_IDLE_ENVIRONMENT_PARENTS]:
+                self._end_parent(oldest)
+            parent = Parent(self._home, environment, warmth, self._mounts)
             self._watch(parent.socket, partial(self._take_notices, parent))
-        return self._parents[warmth]
+        self._parents[environment, warmth] = parent
+        return parent
+
+    def _end_parent(self, parent: Parent) -> None:
+        self._selector.unregister(parent.socket)
+        del self._parents[parent.environment, parent.warmth]
+        parent.end()
 
     def _take_notices(self, parent: Parent) -> None:
         try:
@@ -178,16 +215,14 @@ class Agent:
                 task = self._tasks[attempt_id]
                 task.pid = pid
                 if code != FORKED:
-                    self._finish(task, exit_code=code)
+                    self._exited(task, code)
                 elif task.ending:
                     kill_group(pid, signal.SIGKILL)
         except ConnectionError:
             self._lose(parent)
 
     def _lose(self, parent: Parent) -> None:
-        self._selector.unregister(parent.socket)
-        del self._parents[parent.warmth]
-        parent.end()
+        self._end_parent(parent)
         for task in [task for task in self._tasks.values() if task.parent is parent]:
             if task.pid:
                 kill_group(task.pid, signal.SIGKILL)
@@ -221,22 +256,26 @@ class Agent:
             os.close(task.pipe)
             task.pipe = None
 
-    def _finish(self, task: _Task, **facts: object) -> None:
+    def _drain(self, task: _Task) -> None:
         # Not until the pipe's end: a process that left the group may hold it open for ever.
         for _ in range(_LARGEST_PIPE_CHUNKS):
             if not self._read_output(task):
                 break
         self._close_pipe(task)
+
+    def _finish(self, task: _Task, **facts: object) -> None:
+        self._drain(task)
         task.recording.close()
         del self._tasks[task.attempt_id]
         self._alarms.pop(task.attempt_id, None)
         verdict = {"ending": task.ending, "end_time": system_clock(), **facts}
         if task.redactor.forms:
-            verdict["output"] = task.redactor.in_document(facts_in(task.journal)["output"])
+            verdict["output"] = task.redactor.in_document(journal.facts_in(task.journal)["output"])
         with suppress(OSError):
             journal.append(task.journal, **verdict)
         os.close(task.journal)
         self._report(task.attempt_id, **verdict)
+        shutil.rmtree(self._home.scratch(task.attempt_id), ignore_errors=True)
 
     def _report(self, attempt_id: int, **verdict: object) -> None:
         self._tell({"ended": attempt_id, "verdict": self._ended.setdefault(attempt_id, verdict)})

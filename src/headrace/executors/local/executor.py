@@ -18,7 +18,7 @@ from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
 from headrace.model.locks import held, try_lock
-from headrace.model.work import Ending, Launch, Outcome
+from headrace.model.work import PROTOCOL, Ending, Launch, Outcome
 
 _FAILED_STARTS = 3
 _CLOSE_SECONDS = 10
@@ -37,6 +37,8 @@ class LocalExecutor:
         """The last order for each attempt that is not yet released."""
         self._reader: Thread | None = None
         self._report: Callable[[Outcome], None] | None = None
+        self._outdated = False
+        """The agent is from before an upgrade. It finishes its tasks, and new ones wait for the next agent."""
         self._closing = False
 
     def attach(self, report: Callable[[Outcome], None]) -> None:
@@ -75,7 +77,7 @@ class LocalExecutor:
 
     def _send(self, order: Json) -> None:
         # If the agent is gone, the reader finds out and sends the order again.
-        if self._agent:
+        if self._agent and not (self._outdated and "start" in order):
             with suppress(OSError):
                 self._agent.sendall(f"{json.dumps(order)}\n".encode())
             if "start" in order:
@@ -102,14 +104,18 @@ class LocalExecutor:
         with suppress(ConnectionError), agent.makefile("rb") as messages:
             for line in messages:
                 match json.loads(line):
-                    case {"ready": True}:
-                        answered = True
+                    case {"ready": True} as greeting:
+                        answered, self._outdated = True, greeting.get("protocol") != PROTOCOL
                         # On a thread of its own, since the agent may not read until it has been read.
                         Thread(target=self._repeat_orders, args=(agent,), daemon=True).start()
                     case {"ended": attempt_id, "verdict": verdict}:
                         report(self._spool.outcome(attempt_id, verdict))
                     case {"busy": False} if self._closing:
                         self._await_exit()
+                if self._outdated and not self._spool.any_running():
+                    # It exits once it has no engine, and the next one finds the journals that it leaves.
+                    with suppress(OSError):
+                        agent.shutdown(socket.SHUT_WR)
         with self._lock:
             self._agent = None
         return answered

@@ -9,6 +9,7 @@ from collections import deque
 from collections.abc import Iterator
 from contextlib import suppress
 
+from headrace.model.environments import Environment
 from headrace.model.home import Home
 from headrace.model.limits import MIB
 from headrace.model.notebooks import find_notebook
@@ -23,7 +24,8 @@ _SIGNS_OF_SPARK = re.compile(rb'\bspark\s*[.,)]|import pyspark|from pyspark|%sql
 
 def warmth_for(launch: Launch, home: Home) -> Warmth:
     """A wrong guess only costs time: any parent's child can import the rest."""
-    if launch.used_spark_before or launch.program in (Program.SQL_FILE, Program.SAVED_QUERY, Program.STATEMENT):
+    # The code of a wheel or a repository cannot be looked at yet.
+    if launch.used_spark_before or launch.git_source or launch.program not in (Program.NOTEBOOK, Program.SCRIPT):
         return Warmth.SPARK
     is_notebook = launch.program == Program.NOTEBOOK
     with suppress(OSError, ValueError):
@@ -37,12 +39,15 @@ def warmth_for(launch: Launch, home: Home) -> Warmth:
 
 
 class Parent:
-    def __init__(self, home: Home, warmth: Warmth, mounts: str) -> None:
+    def __init__(self, home: Home, environment: str, warmth: Warmth, mounts: str) -> None:
+        """`environment` is the name of a cached one, or empty for Headrace's own."""
+        self.environment = environment
         self.warmth = warmth
         self.socket, theirs = socket.socketpair()
         with theirs:
             arguments = [str(home.root), warmth, str(theirs.fileno()), mounts]
-            command = [sys.executable, "-P", "-m", "headrace.runtime.parent", *arguments]
+            python = str(Environment(home.environments / environment).python) if environment else sys.executable
+            command = [python, "-P", "-m", "headrace.runtime.parent", *arguments]
             self._process = subprocess.Popen(command, pass_fds=[theirs.fileno()])
         self._waiting: deque[tuple[int, int, int]] = deque()
         self._unanswered = 0

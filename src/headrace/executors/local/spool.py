@@ -7,6 +7,7 @@ that could have been asked for before.
 """
 
 import os
+import shutil
 import signal
 from dataclasses import asdict
 from pathlib import Path
@@ -26,6 +27,7 @@ _APPEND = os.O_RDWR | os.O_APPEND
 class Spool:
     def __init__(self, home: Home) -> None:
         self._folder = home.spool
+        self._scratch = home.scratch(0).parent
         self._in_use = home.spool / "in-use"
         self._last_crash = home.spool / "last-crash"
 
@@ -36,6 +38,7 @@ class Spool:
             flush(self._last_crash)
         self._in_use.touch()
         flush(self._folder)
+        shutil.rmtree(self._scratch, ignore_errors=True)
         found = [int(path.stem) for path in self._folder.glob("*.jsonl")]
         for attempt_id in found:
             if "ending" not in (facts := self._facts(attempt_id)):
@@ -76,6 +79,9 @@ class Spool:
     def has_ended(self, attempt_id: int) -> bool:
         return "ending" in self._facts(attempt_id)
 
+    def any_running(self) -> bool:
+        return not all(self.has_ended(int(path.stem)) for path in self._folder.glob("*.jsonl"))
+
     def outcome(self, attempt_id: int, verdict: Json) -> Outcome:
         """`verdict` is the agent's last entry, in case a full disk kept it out of the journal."""
         facts = self._facts(attempt_id) | verdict
@@ -104,7 +110,7 @@ class Spool:
         except FileNotFoundError:
             return {"values": {}, "output": {}}
         try:
-            return facts_in(descriptor)
+            return journal.facts_in(descriptor)
         finally:
             os.close(descriptor)
 
@@ -117,29 +123,20 @@ class Spool:
             kill_group(pid, signal.SIGKILL)
 
 
-def facts_in(descriptor: int) -> Json:
-    """Of one journal. A later entry wins."""
-    facts: Json = {"values": {}, "output": {}}
-    for entry in journal.entries(descriptor):
-        for name in ("values", "output"):
-            facts[name].update(entry.pop(name, {}))
-        facts.update(entry)
-    return facts
-
-
 def _ending(facts: Json) -> tuple[Ending, str]:
     """`ending` is what the agent did to the process, or None if the process ended by itself."""
     if "ending" not in facts:
         return Ending.LOST, "The agent that ran this task was lost."
     code = facts.get("exit_code")
     # A script may leave through os._exit(0). A notebook that does so has cells that never ran.
-    is_script = facts.get("launch", {}).get("program") == Program.SCRIPT and not facts["ending"]
+    is_script = facts.get("launch", {}).get("program") in (Program.SCRIPT, Program.WHEEL) and not facts["ending"]
     if code == 0 and (facts.get("completed") or is_script):
         return Ending.SUCCEEDED, ""
     if facts["ending"]:
         return Ending(facts["ending"]), facts.get("cause", "")
-    if facts.get("not_found"):
-        return Ending.NOT_FOUND, ""
+    # An older agent's task writes `not_found`.
+    if cannot_start := facts.get("cannot_start") or (facts.get("not_found") and Ending.NOT_FOUND):
+        return Ending(cannot_start), ""
     if "error" in facts["output"]:
         return Ending.FAILED, ""
     if code is not None and code < 0:

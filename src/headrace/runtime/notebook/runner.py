@@ -11,6 +11,7 @@ from pathlib import Path
 
 from headrace.model.home import Home
 from headrace.model.notebooks import Cell, find_notebook, read_notebook
+from headrace.runtime.code import code_file
 from headrace.runtime.context import CodeNotFoundError, TaskContext, UnsupportedError
 from headrace.runtime.dbutils import DBUtils
 from headrace.runtime.dbutils.notebook import NotebookExit
@@ -31,7 +32,7 @@ def preload(home: Home) -> None:
 
 def run(context: TaskContext) -> None:
     source = context.launch.source
-    path = find_notebook(context.paths.code(source))
+    path = find_notebook(code_file(context))
     if path is None:
         raise CodeNotFoundError(f"Unable to access the notebook {source}: it does not exist, or is not a notebook.")
     os.chdir(path.parent)
@@ -52,6 +53,7 @@ class _Runner:
         sys.meta_path.insert(0, figures.BackendChooser())
         offer_to_sdk(names := predefined_names(self._dbutils) | {"displayHTML": displays.html})
         self._shell.user_ns.update(names)
+        self._shell.register_magic_function(self._pip, "line", "pip")
         self._open_notebooks: list[Path] = []
         self._handlers: dict[str, Callable[[str, Place], None]] = {
             "python": self._python,
@@ -128,6 +130,11 @@ class _Runner:
         except BaseException as error:
             _at(replace(place, skipped_lines=0), f"%run {code}", error)
             raise
+
+    def _pip(self, line: str) -> None:
+        from headrace.runtime.environments import pip
+
+        pip.run(self._context, line)
 
     def _sh(self, code: str, place: Place) -> None:
         flag = re.match(r"-e(\s|$)", code)

@@ -19,7 +19,7 @@ from headrace.runtime.notebook.displays import Displays, teach
 from headrace.runtime.tracebacks import Place, cell_places
 
 # IPython's own would install into the environment that every task shares.
-_INSTALLERS = ("pip", "uv", "conda", "mamba", "micromamba")
+_INSTALLERS = ("uv", "conda", "mamba", "micromamba")
 
 
 class _CellCompiler(CachingCompiler):

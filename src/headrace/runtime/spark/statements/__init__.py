@@ -1,7 +1,5 @@
 """Finds a statement's handler by its first words. A statement with none is refused: Sail would not make it last."""
 
-from collections.abc import Callable
-from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.errors import ParseException
@@ -20,13 +18,11 @@ from headrace.runtime.spark.statements import (
     tables,
     views,
 )
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, parse
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
-
-Handler = Callable[["Session", Cursor], DataFrame | None]
-"""Gets the cursor after the words that chose it."""
 
 _QUERIES = ("SELECT", "VALUES", "FROM", "(")
 _CHANGES = ("INSERT", "MERGE", "UPDATE", "DELETE")
@@ -79,53 +75,18 @@ def _about_a_table(session: "Session", cursor: Cursor) -> None:
         cursor.until()
 
 
+_AREAS = (
+    changes,
+    containers,
+    inserts,
+    listings,
+    maintenance,
+    settings,
+    tables,
+    views,
+)
 _HANDLERS: dict[str, Handler] = {
-    "CREATE CATALOG": partial(containers.create, "catalog"),
-    "CREATE SCHEMA": partial(containers.create, "schema"),
-    "CREATE DATABASE": partial(containers.create, "schema"),
-    "CREATE VOLUME": partial(containers.create, "volume"),
-    "DROP CATALOG": partial(containers.drop, "catalog"),
-    "DROP SCHEMA": partial(containers.drop, "schema"),
-    "DROP DATABASE": partial(containers.drop, "schema"),
-    "DROP VOLUME": partial(containers.drop, "volume"),
-    "USE CATALOG": partial(containers.use, "catalog"),
-    "SET CATALOG": partial(containers.use, "catalog"),
-    "USE SCHEMA": partial(containers.use, "schema"),
-    "USE DATABASE": partial(containers.use, "schema"),
-    "USE": partial(containers.use, "schema"),
-    "CREATE TABLE": tables.create,
-    "CREATE EXTERNAL TABLE": tables.create,
-    "CREATE OR REPLACE TABLE": partial(tables.create, replace=True),
-    "ALTER TABLE": tables.alter,
-    "DROP TABLE": tables.drop,
-    **{
-        f"CREATE {replace} {scope} VIEW": partial(views.create, replace=bool(replace), scope=scope)
-        for replace in ("", "OR REPLACE")
-        for scope in ("", "TEMP", "TEMPORARY", "GLOBAL TEMP", "GLOBAL TEMPORARY")
-    },
-    "DROP VIEW": views.drop,
-    "INSERT INTO": partial(inserts.insert, overwrite=False),
-    "INSERT OVERWRITE": partial(inserts.insert, overwrite=True),
-    "MERGE": changes.merge,
-    "UPDATE": changes.update,
-    "DELETE FROM": changes.delete,
-    "TRUNCATE TABLE": inserts.truncate,
-    "SHOW CATALOGS": listings.catalogs,
-    "SHOW SCHEMAS": listings.schemas,
-    "SHOW DATABASES": listings.schemas,
-    "SHOW TABLES": listings.tables,
-    "SHOW VIEWS": listings.views,
-    "SHOW VOLUMES": listings.volumes,
-    "SHOW TBLPROPERTIES": listings.properties,
-    "DESCRIBE": listings.describe,
-    "DESC": listings.describe,
-    "DESCRIBE HISTORY": maintenance.history,
-    "DESC HISTORY": maintenance.history,
-    "OPTIMIZE": maintenance.optimize,
-    "VACUUM": maintenance.vacuum,
-    "SET": settings.set_value,
-    "SET TIME ZONE": settings.set_time_zone,
-    "RESET": settings.reset,
+    **{phrase: handler for area in _AREAS for phrase, handler in area.HANDLERS.items()},
     "EXPLAIN": _explain,
     **dict.fromkeys(("GRANT", "REVOKE", "CLEAR CACHE"), _no_effect),
     **dict.fromkeys(("ANALYZE TABLE", "REFRESH TABLE", "CACHE TABLE", "UNCACHE TABLE"), _about_a_table),

@@ -10,6 +10,7 @@ from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import queries, writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.statements import assignments
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, parse, quoted
 
 if TYPE_CHECKING:
@@ -98,3 +99,10 @@ def _run(session: "Session", text: str) -> dict[str, int]:
 def _result(session: "Session", affected: int, **counts: int) -> DataFrame:
     counts = {"num_affected_rows": affected} | counts
     return session.sail_query("SELECT " + ", ".join(f"{count}L AS {name}" for name, count in counts.items()))
+
+
+HANDLERS: dict[str, Handler] = {
+    "MERGE": merge,
+    "UPDATE": update,
+    "DELETE FROM": delete,
+}

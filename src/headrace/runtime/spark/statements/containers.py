@@ -1,10 +1,12 @@
 """Statements about catalogs, schemas and volumes."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from headrace.model.json import Json
 from headrace.runtime.spark.metastore import Kind
 from headrace.runtime.spark.statements import clauses
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 
 if TYPE_CHECKING:
@@ -40,3 +42,20 @@ def use(kind: Kind, session: "Session", cursor: Cursor) -> None:
     name = [cursor.string()] if cursor.at("'") else cursor.name()
     cursor.end("USE")
     session.metastore.use(kind, name)
+
+
+HANDLERS: dict[str, Handler] = {
+    "CREATE CATALOG": partial(create, "catalog"),
+    "CREATE SCHEMA": partial(create, "schema"),
+    "CREATE DATABASE": partial(create, "schema"),
+    "CREATE VOLUME": partial(create, "volume"),
+    "DROP CATALOG": partial(drop, "catalog"),
+    "DROP SCHEMA": partial(drop, "schema"),
+    "DROP DATABASE": partial(drop, "schema"),
+    "DROP VOLUME": partial(drop, "volume"),
+    "USE CATALOG": partial(use, "catalog"),
+    "SET CATALOG": partial(use, "catalog"),
+    "USE SCHEMA": partial(use, "schema"),
+    "USE DATABASE": partial(use, "schema"),
+    "USE": partial(use, "schema"),
+}

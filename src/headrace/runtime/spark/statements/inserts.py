@@ -1,6 +1,7 @@
 """INSERT and TRUNCATE."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
@@ -9,6 +10,7 @@ from pyspark.sql import functions as F  # noqa: N812
 from headrace.runtime.spark import columns, queries, writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.statements import clauses
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, quoted
 from headrace.runtime.spark.writes import Write
 
@@ -64,3 +66,10 @@ def truncate(session: "Session", cursor: Cursor) -> None:
     folder = DeltaFolder.named(session, cursor.name())
     cursor.end("TRUNCATE TABLE")
     writes.to_folder(folder, Write(session.createDataFrame([], folder.layout().schema), "overwrite"))
+
+
+HANDLERS: dict[str, Handler] = {
+    "INSERT INTO": partial(insert, overwrite=False),
+    "INSERT OVERWRITE": partial(insert, overwrite=True),
+    "TRUNCATE TABLE": truncate,
+}

@@ -10,6 +10,7 @@ from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import queries
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Kind
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 
 if TYPE_CHECKING:
@@ -87,3 +88,16 @@ def _parent(session: "Session", cursor: Cursor, kind: Kind) -> list[str]:
 def _pattern(cursor: Cursor) -> Callable[[str], bool]:
     choices = (cursor.string() if cursor.take("LIKE") or cursor.at("'") else "*").lower().split("|")
     return lambda name: any(fnmatchcase(name, choice.strip()) for choice in choices)
+
+
+HANDLERS: dict[str, Handler] = {
+    "SHOW CATALOGS": catalogs,
+    "SHOW SCHEMAS": schemas,
+    "SHOW DATABASES": schemas,
+    "SHOW TABLES": tables,
+    "SHOW VIEWS": views,
+    "SHOW VOLUMES": volumes,
+    "SHOW TBLPROPERTIES": properties,
+    "DESCRIBE": describe,
+    "DESC": describe,
+}

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 
 from headrace.model.json import Json, compact
 from headrace.runtime.spark.delta import DeltaFolder
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 
 if TYPE_CHECKING:
@@ -75,3 +76,11 @@ def _whole_number(cursor: Cursor) -> int:
 
 def _as_text(values: Json | None) -> dict[str, str]:
     return {key: value if isinstance(value, str) else compact(value) for key, value in (values or {}).items()}
+
+
+HANDLERS: dict[str, Handler] = {
+    "DESCRIBE HISTORY": history,
+    "DESC HISTORY": history,
+    "OPTIMIZE": optimize,
+    "VACUUM": vacuum,
+}

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 from pyspark.sql import DataFrame
 
 from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 
 if TYPE_CHECKING:
@@ -38,3 +39,10 @@ def reset(session: "Session", cursor: Cursor) -> None:
 def _key(cursor: Cursor) -> str:
     key = ".".join(cursor.name())
     return _KEYS.get(key.lower(), key)
+
+
+HANDLERS: dict[str, Handler] = {
+    "SET": set_value,
+    "SET TIME ZONE": set_time_zone,
+    "RESET": reset,
+}

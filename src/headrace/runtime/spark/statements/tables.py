@@ -1,6 +1,7 @@
 """CREATE, ALTER and DROP TABLE."""
 
 from dataclasses import replace as changed
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
@@ -11,6 +12,7 @@ from headrace.runtime.spark import columns, queries, writes
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.statements import clauses
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 from headrace.runtime.spark.writes import Mode, Write
 
@@ -89,3 +91,12 @@ def drop(session: "Session", cursor: Cursor) -> None:
     if (table := session.metastore.find("table", name)) and table["table_type"] == "VIEW":
         raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {table['full_name']} is a view. Use DROP VIEW.")
     session.metastore.drop("table", name, if_exists=if_exists)
+
+
+HANDLERS: dict[str, Handler] = {
+    "CREATE TABLE": create,
+    "CREATE EXTERNAL TABLE": create,
+    "CREATE OR REPLACE TABLE": partial(create, replace=True),
+    "ALTER TABLE": alter,
+    "DROP TABLE": drop,
+}

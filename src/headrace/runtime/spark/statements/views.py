@@ -1,5 +1,6 @@
 """CREATE and DROP VIEW."""
 
+from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
@@ -8,6 +9,7 @@ from headrace.model.json import Json
 from headrace.runtime.spark import columns, queries
 from headrace.runtime.spark.metastore import GLOBAL_TEMP, Name
 from headrace.runtime.spark.statements import clauses
+from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, quoted
 
 if TYPE_CHECKING:
@@ -58,3 +60,13 @@ def drop(session: "Session", cursor: Cursor) -> None:
 def _refuse_table(session: "Session", name: Name) -> None:
     if (table := session.metastore.find("table", name)) and table["table_type"] != "VIEW":
         raise AnalysisException(f"[WRONG_COMMAND_FOR_OBJECT_TYPE] {table['full_name']} is a table, and not a view.")
+
+
+HANDLERS: dict[str, Handler] = {
+    **{
+        f"CREATE {replace} {scope} VIEW": partial(create, replace=bool(replace), scope=scope)
+        for replace in ("", "OR REPLACE")
+        for scope in ("", "TEMP", "TEMPORARY", "GLOBAL TEMP", "GLOBAL TEMPORARY")
+    },
+    "DROP VIEW": drop,
+}
