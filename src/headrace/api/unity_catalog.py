@@ -1,16 +1,15 @@
-"""Unity Catalog's routes for catalogs, schemas, tables, volumes, external locations and grants."""
+"""Unity Catalog's routes for catalogs, schemas, tables, volumes and external locations."""
 
 from contextlib import suppress
 from typing import Annotated
 
 from fastapi import Query, Request
-from pydantic import Field
 
 from headrace.api.door import token_of
 from headrace.api.name_paging import name_after, token_after
-from headrace.api.reading import Acting, Body, router
+from headrace.api.reading import Acting, router
 from headrace.lakehouse.names import LEVELS
-from headrace.model.errors import InvalidParameterError, UnauthenticatedError
+from headrace.model.errors import UnauthenticatedError
 from headrace.model.json import Json
 from headrace.service import unity_catalog
 from headrace.service.authentication import run_of_token
@@ -20,26 +19,15 @@ from headrace.store.securables import Kind
 routes = router("", "Unity Catalog")
 
 _PREFIX = "/api/2.1/unity-catalog"
-_GRANTS = _PREFIX + "/permissions/{securable_type}/{name}"
 # Each table on a page costs a read of its Delta log.
 _PAGE = 100
 
 PageSize = Annotated[int | None, Query(ge=0)]
 
 
-class GrantChange(Body):
-    principal: str
-    add: list[str] = Field(default_factory=list)
-    remove: list[str] = Field(default_factory=list)
-
-
-class GrantChanges(Body):
-    changes: list[GrantChange] = Field(default_factory=list)
-
-
 @routes.post(f"{_PREFIX}/staging-tables")
 def stage_table(backend: Acting, body: Json) -> Json:
-    location = backend.catalog.stage_table(body)
+    location = unity_catalog.stage_table(backend, body)
     return {"id": location.name, "staging_location": str(location)}
 
 
@@ -57,18 +45,6 @@ async def metastore_assignment(backend: Acting) -> Json:
 @routes.get(_PREFIX + "/tables/{name}/exists")
 def table_exists(backend: Acting, name: str) -> Json:
     return {"table_exists": unity_catalog.exists(backend, "table", name)}
-
-
-@routes.get(_GRANTS)
-def get_grants(backend: Acting, securable_type: str, name: str, principal: str = "") -> Json:
-    grants = unity_catalog.grants_on(backend, _kind_of(securable_type), name)
-    return _grants_body({holder: held for holder, held in grants.items() if principal in ("", holder)})
-
-
-@routes.patch(_GRANTS)
-def change_grants(backend: Acting, securable_type: str, name: str, body: GrantChanges) -> Json:
-    changes = [change.model_dump() for change in body.changes]
-    return _grants_body(unity_catalog.change_grants(backend, _kind_of(securable_type), name, changes))
 
 
 def _add_routes(kind: Kind) -> None:
@@ -114,20 +90,6 @@ def _is_from_task(backend: Backend, request: Request) -> bool:
     with suppress(UnauthenticatedError):
         return bool(run_of_token(backend, token_of(request)))
     return False
-
-
-def _kind_of(securable_type: str) -> Kind:
-    if securable_type.lower() == "function":
-        # Unity Catalog counts a registered model as one.
-        return "model"
-    for kind in LEVELS:
-        if kind == securable_type.lower():
-            return kind
-    raise InvalidParameterError(f"Headrace has grants on {', '.join(LEVELS)}, and not on {securable_type[:100]}.")
-
-
-def _grants_body(grants: dict[str, list[str]]) -> Json:
-    return {"privilege_assignments": [{"principal": holder, "privileges": held} for holder, held in grants.items()]}
 
 
 for each in LEVELS:

@@ -16,7 +16,7 @@ from sqlalchemy import Connection
 
 from headrace.lakehouse import requests, system_catalog
 from headrace.lakehouse.names import LEVELS, full_name
-from headrace.model.access import ADMINS
+from headrace.model.access import ADMINS, EVERYONE
 from headrace.model.errors import (
     AlreadyExistsError,
     InvalidParameterError,
@@ -50,6 +50,8 @@ class Catalog:
                 securables.insert(connection, _METASTORE)
                 for name in _FIRST_CATALOGS:
                     self._add(connection, self._new("catalog", {"name": name}, ADMINS))
+                    _open_to_everyone(connection, "catalog", name)
+                    _open_to_everyone(connection, "schema", f"{name}.default")
 
     def ensure(self, *, catalogs: Sequence[Json], schemas: Sequence[Json], volumes: Sequence[Json], owner: str) -> None:
         """Creates those of a bundle's resources that are missing: all of them, or none."""
@@ -251,6 +253,11 @@ class Catalog:
             raise InvalidStateError(f"Cannot create {new.full_name}: something is already at {folder}.") from None
         except OSError as error:
             raise UnavailableError(f"Cannot create the folder of {new.full_name}: {error.strerror}.") from None
+
+
+def _open_to_everyone(connection: Connection, kind: Kind, name: str) -> None:
+    found = existing(connection, kind, name)
+    securables.update(connection, Securable(kind, name, found.info | {"grants": {EVERYONE: [f"USE_{kind.upper()}"]}}))
 
 
 def format_of(table: Securable) -> str:

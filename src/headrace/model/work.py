@@ -57,6 +57,8 @@ class Launch:
     """Each has `jar` or `maven`."""
     git_source: Json = field(default_factory=dict)
     """Empty unless `source` is a path in that repository."""
+    local: bool = False
+    """Its run has the rights of the home's owner."""
     job_name: str = ""
     cluster_id: str = ""
 

@@ -48,6 +48,7 @@ def launch_of(live: LiveRun, attempt: Attempt) -> Launch:
         settings=task.body if task.kind == WHEEL else {},
         requirements=compute.requirements,
         jvm_libraries=compute.jvm_libraries,
+        local=live.run.local,
         job_name=live.run.name,
         cluster_id=cluster_id(task, attempt),
     )

@@ -16,7 +16,7 @@ from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
 from headrace.model.work import Launch, Program
-from headrace.runtime import environments, journal, spark
+from headrace.runtime import access, environments, journal, spark
 from headrace.runtime.context import CannotStartError, Restart, TaskContext
 from headrace.runtime.dbutils.notebook import NotebookExit
 from headrace.runtime.dbutils.secrets import Secrets
@@ -69,6 +69,8 @@ def run(paths: Paths, journal_descriptor: int, log_descriptor: int) -> int:
             context.report(environment=environments.ensure(context, launch.requirements).folder.name)
             raise Restart({})
         environments.keep_pip_private(context)
+        if not launch.local:
+            access.install(endpoint, paths)
         _program(launch.program).run(context)
     except NotebookExit:
         pass

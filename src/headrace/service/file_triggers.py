@@ -6,11 +6,11 @@ from headrace.model.errors import HeadraceError, InvalidStateError
 from headrace.model.json import Json
 from headrace.model.records import Job
 from headrace.service.backend import Backend
-from headrace.triggers.file_targets import refuse_tables, require_governed
+from headrace.triggers.file_targets import refuse_tables, require_readable
 
 
 def check_location(connection: Connection, backend: Backend, _job: Job | None, body: Json) -> None:
-    require_governed(connection, backend.home, body["url"])
+    require_readable(connection, backend.home, body["url"], backend.caller)
     refuse_tables(connection, backend.home, body["url"])
 
 

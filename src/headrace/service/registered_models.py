@@ -21,8 +21,8 @@ from headrace.model.triggers import Kind
 from headrace.rules.triggers import model_updates
 from headrace.rules.triggers.changes import note_model_update
 from headrace.service.backend import Backend
+from headrace.service.grants import require_owner
 from headrace.service.jobs import announce_change
-from headrace.service.unity_catalog import require_owner
 from headrace.store import securables, triggers
 from headrace.store.securables import Securable
 

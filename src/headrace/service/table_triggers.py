@@ -1,6 +1,7 @@
 """What is refused when a table update or model update trigger is saved.
 
-What they watch need not exist yet, since a job is often deployed before the run that makes it. Everyone may read it.
+What they watch need not exist yet, since a job is often deployed before the run that makes it. The watcher checks
+that the job may read it.
 """
 
 from sqlalchemy import Connection

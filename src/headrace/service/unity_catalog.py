@@ -1,38 +1,35 @@
 """The catalog, as one caller may use it.
 
-Everyone may read and create, and may change or drop any table, as they may overwrite it. Anything else is changed or
-dropped by its owner or an admin. What would open more of the server's disk through the API takes an admin.
+Everyone may see what exists, and may create inside what they may use. An object is changed or dropped by one who may
+manage it. What would open more of the server's disk through the API takes an admin.
 """
 
 import os
-import re
-from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 from uuid import NAMESPACE_OID, uuid5
 
 from sqlalchemy import Connection
 
-from headrace.lakehouse import requests
+from headrace.lakehouse import privileges, requests
 from headrace.lakehouse.catalog import is_on_s3
 from headrace.lakehouse.descriptions import describe
-from headrace.model.access import Caller
-from headrace.model.errors import InvalidParameterError, NotFoundError, PermissionDeniedError
+from headrace.lakehouse.names import LEVELS
+from headrace.model.errors import InvalidParameterError, NotFoundError
 from headrace.model.json import Json
+from headrace.service import grants
 from headrace.service.access import require_admin
 from headrace.service.backend import Backend
+from headrace.service.grants import require_owner
 from headrace.store import principals
 from headrace.store.securables import Kind, Securable
-
-_EVERY_PRIVILEGE = "ALL_PRIVILEGES"
-_PRIVILEGE = re.compile("[A-Z_]{1,64}")
-_PRINCIPAL_CHARACTERS = 256
 
 
 def create(backend: Backend, kind: Kind, request: Json, *, by_task: bool) -> Json:
     """A task has the server's own access to its disk, so nothing is gained by keeping its tables to some folders."""
     caller = backend.caller
     requests.check_types(request)
+    _require_parent(backend, kind, request)
     if kind == "external_location" or (kind == "volume" and requests.is_external_volume(request)):
         require_admin(caller, f"create an external {kind.removeprefix('external_')}")
     if kind == "table" and is_on_s3(request.get("storage_location", "")):
@@ -42,6 +39,18 @@ def create(backend: Backend, kind: Kind, request: Json, *, by_task: bool) -> Jso
         if not any(folder.is_relative_to(each.resolve()) for each in (backend.home.volumes, backend.home.dbfs)):
             require_admin(caller, "register a table that is outside the volumes and DBFS")
     return describe(backend.catalog, backend.catalog.create(kind, request, caller.name))
+
+
+def stage_table(backend: Backend, request: Json) -> Path:
+    _require_parent(backend, "table", request)
+    return backend.catalog.stage_table(request)
+
+
+def _require_parent(backend: Backend, kind: Kind, request: Json) -> None:
+    names = [request.get(f"{level}_name") for level in LEVELS[kind][:-1]]
+    # The catalog refuses a request that lacks one.
+    if names and all(name and isinstance(name, str) for name in names):
+        grants.require(backend, None, LEVELS[kind][-2], ".".join(map(str, names)))
 
 
 def get(backend: Backend, kind: Kind, name: str, *, columns: bool) -> Json:
@@ -70,7 +79,10 @@ def update(backend: Backend, kind: Kind, name: str, changes: Json) -> Json:
     def change(connection: Connection, old: Securable) -> Securable:
         new = requests.changed(old, changes)
         has_new_owner = new.info["owner"] != old.info["owner"]
-        if kind != "table" or has_new_owner:
+        # Whoever may replace a table's rows replaces its comment and properties with them.
+        if kind == "table" and "view_definition" not in old.info and changes.keys() <= {"comment", "properties"}:
+            privileges.require(connection, backend.caller, "MODIFY", kind, old.full_name)
+        else:
             require_owner(connection, backend.caller, old, "change")
         if new.info.get("url") != old.info.get("url"):
             require_admin(backend.caller, "move an external location")
@@ -80,6 +92,8 @@ def update(backend: Backend, kind: Kind, name: str, changes: Json) -> Json:
             return new
         if (owner := principals.find(connection, new.info["owner"])) is None:
             raise InvalidParameterError(f"Principal does not exist: owner '{new.info['owner'][:200]}'.")
+        if "view_definition" in new.info and owner.principal_id not in backend.caller.ids:
+            require_admin(backend.caller, "give a view, which reads with its owner's rights, to someone else")
         return replace(new, info=new.info | {"owner": owner.name})
 
     return describe(backend.catalog, backend.catalog.update(kind, name, change))
@@ -87,52 +101,12 @@ def update(backend: Backend, kind: Kind, name: str, changes: Json) -> Json:
 
 def delete(backend: Backend, kind: Kind, name: str, *, force: bool) -> None:
     def check(connection: Connection, old: Securable) -> None:
-        if kind != "table":
-            require_owner(connection, backend.caller, old, "drop")
+        require_owner(connection, backend.caller, old, "drop")
 
     backend.catalog.delete(kind, name, force=force, check=check)
-
-
-def grants_on(backend: Backend, kind: Kind, name: str) -> dict[str, list[str]]:
-    """Privileges by principal. They are kept and given back, and nothing enforces them."""
-    return dict(backend.catalog.get(kind, name).info.get("grants", {}))
-
-
-def change_grants(backend: Backend, kind: Kind, name: str, changes: Sequence[Json]) -> dict[str, list[str]]:
-    """Each change has a `principal`, and the privileges to `remove` and then to `add`."""
-
-    def change(connection: Connection, old: Securable) -> Securable:
-        require_owner(connection, backend.caller, old, "change the grants on")
-        grants = dict(old.info.get("grants", {}))
-        for each in changes:
-            holder, removed = each["principal"], _privileges(each["remove"])
-            if not 0 < len(holder) <= _PRINCIPAL_CHARACTERS or not holder.isprintable():
-                raise InvalidParameterError(f"{holder[:100]!r} cannot name a principal.")
-            kept = set() if _EVERY_PRIVILEGE in removed else set(grants.get(holder, ())) - removed
-            grants[holder] = sorted(kept | _privileges(each["add"]))
-        return replace(old, info=old.info | {"grants": {holder: held for holder, held in grants.items() if held}})
-
-    return dict(backend.catalog.update(kind, name, change).info["grants"])
 
 
 def metastore_assignment(backend: Backend) -> Json:
     workspace_id = backend.database.workspace.workspace_id
     metastore_id = str(uuid5(NAMESPACE_OID, str(workspace_id)))
     return {"metastore_id": metastore_id, "workspace_id": workspace_id, "default_catalog_name": "workspace"}
-
-
-def require_owner(connection: Connection, caller: Caller, target: Securable, action: str) -> None:
-    owner = principals.find(connection, target.info["owner"])
-    if not caller.is_admin and not (owner and owner.principal_id in caller.ids):
-        raise PermissionDeniedError(
-            f"Only its owner, {target.info['owner']}, or an admin can {action} the {target.kind.replace('_', ' ')} "
-            f"{target.full_name}, and {caller.name} is neither."
-        )
-
-
-def _privileges(given: Sequence[str]) -> set[str]:
-    names = {name.upper().replace(" ", "_") for name in given}
-    for name in names:
-        if not _PRIVILEGE.fullmatch(name):
-            raise InvalidParameterError(f"{name[:100]!r} is not a privilege.")
-    return names

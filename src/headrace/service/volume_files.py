@@ -1,4 +1,4 @@
-"""The files and folders in volumes. Everyone who is signed in may use them."""
+"""The files and folders in volumes."""
 
 import itertools
 import stat
@@ -12,11 +12,12 @@ from headrace.lakehouse.disk import Parts
 from headrace.lakehouse.names import full_name
 from headrace.model.errors import AlreadyExistsError, InvalidParameterError, NotFoundError
 from headrace.model.json import Json
+from headrace.service import grants
 from headrace.service.backend import Backend
 
 
 def check_upload(backend: Backend, path: str, *, overwrite: bool) -> None:
-    with _located(backend, path) as (file, _, _):
+    with _located(backend, path, writing=True) as (file, _, _):
         if file.is_dir():
             raise AlreadyExistsError(f"Path ({path}) already exists. It is a folder.")
         if file.exists() and not overwrite:
@@ -24,7 +25,7 @@ def check_upload(backend: Backend, path: str, *, overwrite: bool) -> None:
 
 
 def upload(backend: Backend, path: str, staged: Path, *, overwrite: bool) -> None:
-    with _located(backend, path) as (file, volume, inside):
+    with _located(backend, path, writing=True) as (file, volume, inside):
         disk.make_folders(volume, inside[:-1])
         disk.place(staged, file, overwrite=overwrite)
 
@@ -36,12 +37,12 @@ def download(backend: Backend, path: str) -> BinaryIO:
 
 
 def delete_file(backend: Backend, path: str) -> None:
-    with _located(backend, path) as (file, _, _):
+    with _located(backend, path, writing=True) as (file, _, _):
         disk.remove(_file(file, path))
 
 
 def make_folder(backend: Backend, path: str) -> None:
-    with _located(backend, path) as (_, volume, inside):
+    with _located(backend, path, writing=True) as (_, volume, inside):
         disk.make_folders(volume, inside)
 
 
@@ -69,19 +70,21 @@ def list_folder(backend: Backend, path: str, *, after: str, limit: int) -> list[
 
 
 def delete_folder(backend: Backend, path: str) -> None:
-    with _located(backend, path) as (folder, _, inside):
+    with _located(backend, path, writing=True) as (folder, _, inside):
         if not inside:
             raise InvalidParameterError(f"{path} is a volume. Delete it through the catalog.")
         disk.remove(_folder(folder, path))
 
 
 @contextmanager
-def _located(backend: Backend, path: str) -> Iterator[tuple[Path, Path, Parts]]:
+def _located(backend: Backend, path: str, *, writing: bool = False) -> Iterator[tuple[Path, Path, Parts]]:
     """The path on the disk, its volume's folder, and the names between them."""
     parts = disk.parse(path)
     if parts[:1] != ("Volumes",) or len(parts) < 4:
         raise InvalidParameterError(f"The path {path} does not start with /Volumes/<catalog>/<schema>/<volume>.")
     entry = backend.catalog.get("volume", full_name("volume", *parts[1:4]))
+    for privilege in ("READ_VOLUME", "WRITE_VOLUME")[: 1 + writing]:
+        grants.require(backend, privilege, "volume", entry.full_name)
     with disk.faults(path):
         if location := entry.info.get("location"):
             outside = Path(backend.catalog.on_disk(location))

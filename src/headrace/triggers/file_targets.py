@@ -6,6 +6,8 @@ from pathlib import PurePosixPath
 
 from sqlalchemy import Connection
 
+from headrace.lakehouse import privileges
+from headrace.model.access import Caller
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
 from headrace.runtime.paths import normalised
@@ -14,18 +16,25 @@ from headrace.store.securables import Securable
 from headrace.triggers.locations import bucket_and_prefix, is_s3, local_folder, volume_of
 
 
-def require_governed(connection: Connection, home: Home, url: str) -> None:
+def require_readable(connection: Connection, home: Home, url: str, reader: Caller) -> None:
     """It must be in a volume or an external location."""
     if volume := volume_of(url):
         if not securables.find(connection, "volume", volume):
             raise InvalidParameterError(f"The trigger watches the volume {volume}, which does not exist.")
-        return
+        privileges.require(connection, reader, "READ_VOLUME", "volume", volume)
+    elif location := external_location_of(connection, home, url):
+        privileges.require(connection, reader, "READ_FILES", location.kind, location.full_name)
+    else:
+        raise InvalidParameterError(f"No external location covers {url[:200]}. An admin can create one.")
+
+
+def external_location_of(connection: Connection, home: Home, url: str) -> Securable | None:
     place = _place(connection, home, url)
     for location in securables.children_of_kind(connection, "", "external_location", "", None):
         with suppress(InvalidParameterError):
             if place.is_relative_to(_place(connection, home, location.info["url"])):
-                return
-    raise InvalidParameterError(f"No external location covers {url[:200]}. An admin can create one.")
+                return location
+    return None
 
 
 def refuse_tables(connection: Connection, home: Home, url: str) -> None:

@@ -15,7 +15,7 @@ from headrace.rules.triggers.waits import DEBOUNCE
 from headrace.store import jobs, seen_files
 from headrace.triggers.bucket_files import BucketFiles
 from headrace.triggers.file_source import File, Source
-from headrace.triggers.file_targets import require_governed
+from headrace.triggers.file_targets import require_readable
 from headrace.triggers.folder_files import FolderFiles
 from headrace.triggers.locations import is_s3, local_folder, volume_of
 from headrace.triggers.watch import Surroundings, Watch
@@ -40,8 +40,8 @@ class FileWatch(Watch):
     def look(self, paths: Collection[Path] | None) -> float | None:
         url, around, started = self.trigger.body["url"], self.surroundings, self.surroundings.clock()
         keys = self._source.keys_of(paths) if self._source and paths is not None else None
+        self._require_readable(url)
         if keys is None:
-            self._require_governed(url)
             _refuse_links(around.home, url)
         else:
             keys |= self._unfinished.keys()
@@ -72,10 +72,10 @@ class FileWatch(Watch):
         self._unfinished = unfinished
         return _RECHECK_SECONDS if self._unfinished else None
 
-    def _require_governed(self, url: str) -> None:
+    def _require_readable(self, url: str) -> None:
         try:
             with self.surroundings.database.read() as connection:
-                require_governed(connection, self.surroundings.home, url)
+                require_readable(connection, self.surroundings.home, url, self.run_as(connection))
         except InvalidParameterError:
             # The files went with their volume, so one that comes back is new.
             if (

@@ -5,11 +5,16 @@ the `version` last seen, and a view its `sources`.
 """
 
 from collections.abc import Collection
+from contextlib import suppress
 from pathlib import Path
 
+from sqlalchemy import Connection
+
+from headrace.lakehouse import privileges
 from headrace.lakehouse.catalog import LOG_FOLDERS, Catalog, format_of, is_on_s3
 from headrace.lakehouse.view_sources import Sources, check_count, sources_of
-from headrace.model.errors import HeadraceError, InvalidStateError
+from headrace.model.access import Caller
+from headrace.model.errors import HeadraceError, InvalidStateError, NotFoundError
 from headrace.model.json import Json
 from headrace.model.triggers import JobTrigger, table_name
 from headrace.rules.triggers.changes import note_commit
@@ -35,6 +40,8 @@ class TableWatch(Watch):
         around = self.surroundings
         around.home.catalog_signal.parent.mkdir(exist_ok=True)
         watched = _resolved(around.database, self.trigger.body, around.quotas.max_tables_per_trigger)
+        with around.database.read() as connection:
+            require_select(connection, self.run_as(connection), self.trigger.body)
         tables = [table for sources in watched.values() for table in sources.tables.values()]
         self._logs = {log for table in tables if isinstance(log := _place(around.catalog, table), Path)}
         seen, changes, problems = {}, {}, []
@@ -90,6 +97,13 @@ def examine(database: Database, catalog: Catalog, body: Json, limit: int, now: i
             state = "with no commit yet" if version is None else f"at version {version}"
             lines.append(f"{subject} is a table in the {format_of(table).title()} format, {state}.")
     return lines
+
+
+def require_select(connection: Connection, reader: Caller, body: Json) -> None:
+    for name in map(table_name, body["table_names"]):
+        # What is watched need not exist yet.
+        with suppress(NotFoundError):
+            privileges.require(connection, reader, "SELECT", "table", name)
 
 
 def _resolved(database: Database, body: Json, limit: int) -> dict[str, Sources]:

@@ -8,13 +8,15 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
+from headrace.lakehouse import privileges
 from headrace.lakehouse.catalog import Catalog
+from headrace.model.access import Caller
 from headrace.model.clock import Clock
 from headrace.model.errors import NotFoundError
 from headrace.model.home import Home
 from headrace.model.limits import Quotas
 from headrace.model.triggers import JobTrigger
-from headrace.store import triggers
+from headrace.store import jobs, triggers
 from headrace.store.database import Database
 
 
@@ -53,6 +55,10 @@ class Watch(ABC):
         None asks for a full look, as the first one, each poll and the one after a failure do.
         What it raises becomes the trigger's error, until a look goes well.
         """
+
+    def run_as(self, connection: Connection) -> Caller:
+        """A trigger sees only what its job's identity may read."""
+        return privileges.identity(connection, jobs.load_job(connection, self.trigger.job_id).run_as)
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Connection, JobTrigger]]:

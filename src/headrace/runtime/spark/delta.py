@@ -31,6 +31,7 @@ from pyspark.sql.types import (
 
 from headrace.model.json import Json
 from headrace.model.system_tables import is_system
+from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.syntax import quoted
@@ -56,6 +57,8 @@ class DeltaFolder:
     path: Path
     label: str
     """What the user calls it."""
+    table: str = ""
+    """Its full name, if it was found in the catalog."""
 
     @classmethod
     def named(cls, session: "Session", name: Name) -> "DeltaFolder":
@@ -78,7 +81,8 @@ class DeltaFolder:
             raise UnsupportedError(f"reading or writing the Iceberg table {name}, which only triggers can watch")
         if not path.is_absolute():
             raise UnsupportedError(f"reading or writing the table {name} on S3, which only triggers can watch")
-        return cls(session, path, name).existing()
+        access.require("SELECT", "table", name)
+        return cls(session, path, name, name).existing()
 
     @property
     def exists(self) -> bool:
@@ -112,6 +116,7 @@ class DeltaFolder:
     @contextmanager
     def locked(self, *, shared: bool = False) -> Iterator[None]:
         """Writers on this host take turns where they would otherwise conflict. Only appends can share."""
+        access.require_change(self.table, self.path)
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
             fcntl.flock(descriptor, fcntl.LOCK_SH if shared else fcntl.LOCK_EX)

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from pyspark.errors import AnalysisException
 
+from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.paths import Paths
 
@@ -29,6 +30,7 @@ class Locations:
         path = self._paths.storage(given)
         if not path.startswith("/"):
             raise UnsupportedError(f"{path.partition(':')[0]}:// paths in Spark")
+        access.require_path(path, writing=False)
         return Path(path)
 
     def writable(self, given: str) -> Path:
@@ -37,6 +39,7 @@ class Locations:
             names = path.relative_to(volumes).parts[:3]
             if len(names) < 3 or not volumes.joinpath(*names).is_dir():
                 raise AnalysisException(f"[UC_VOLUME_NOT_FOUND] Cannot write {given}: it is not in an existing volume.")
+        access.require_path(path, writing=True)
         return path
 
     def matches(self, given: str) -> list[Path]:
@@ -49,6 +52,8 @@ class Locations:
         patterns = without_braces(str(path.relative_to(root)).replace("[^", "[!"))
         found = {root / match for pattern in patterns for match in glob.glob(pattern, root_dir=root)}  # noqa: PTH207
         if visible := sorted(match for match in found if not is_hidden(match)):
+            for match in visible:
+                access.require_path(match, writing=False)
             return visible
         raise AnalysisException(f"[PATH_NOT_FOUND] Path does not exist: {given}.")
 

@@ -32,7 +32,7 @@ _CONDITIONS: dict[Kind, str] = {"catalog": "CATALOG", "schema": "SCHEMA", "table
 
 class Metastore:
     def __init__(self, endpoint: Endpoint, catalog: str) -> None:
-        self._endpoint = endpoint
+        self.endpoint = endpoint
         self.catalog = catalog
         self.schema = "default"
         # Sail's own would go on showing a table as it was when the view was made. Text is resolved at each use.
@@ -54,12 +54,12 @@ class Metastore:
         return {"current_catalog": self.catalog, "current_schema": self.schema, "current_database": self.schema}
 
     def user_name(self) -> str:
-        return str(self._endpoint.call("GET", "/headrace/v1/caller")["user_name"])
+        return str(self.endpoint.call("GET", "/headrace/v1/caller")["user_name"])
 
     def system_pages(self, table: str) -> Iterator[Json]:
         after = 0
         while True:
-            page = self._endpoint.call("GET", f"/headrace/v1/system-tables/{table}", query={"after": str(after)})
+            page = self.endpoint.call("GET", f"/headrace/v1/system-tables/{table}", query={"after": str(after)})
             yield page
             if not page["has_more"]:
                 return
@@ -90,30 +90,30 @@ class Metastore:
     def children(self, kind: Kind, parent: Name) -> list[Json]:
         query = dict(zip(("catalog_name", "schema_name"), parent, strict=False)) | {"omit_columns": "true"}
         with _as_spark_errors("catalog" if kind == "schema" else "schema"):
-            return list(self._endpoint.call("GET", f"{_ROUTES}/{kind}s", query=query)[f"{kind}s"])
+            return list(self.endpoint.call("GET", f"{_ROUTES}/{kind}s", query=query)[f"{kind}s"])
 
     def create(self, kind: Kind, name: Name, fields: Json) -> bool:
         """False if the name is taken."""
         with _as_spark_errors("catalog" if kind == "schema" else "schema"), suppress(AnswerLostError):
             try:
-                self._endpoint.call("POST", f"{_ROUTES}/{kind}s", body=self._names(kind, name) | without_none(fields))
+                self.endpoint.call("POST", f"{_ROUTES}/{kind}s", body=self._names(kind, name) | without_none(fields))
             except AlreadyExistsError:
                 return False
         return True
 
     def stage_table(self, name: Name) -> Path:
         with _as_spark_errors("schema"):
-            staged = self._endpoint.call("POST", f"{_ROUTES}/staging-tables", body=self._names("table", name))
+            staged = self.endpoint.call("POST", f"{_ROUTES}/staging-tables", body=self._names("table", name))
         return Path(staged["staging_location"])
 
     def update(self, kind: Kind, name: Name, changes: Json) -> None:
         with _as_spark_errors(kind):
-            self._endpoint.call("PATCH", self._route(kind, name), body=changes)
+            self.endpoint.call("PATCH", self._route(kind, name), body=changes)
 
     def drop(self, kind: Kind, name: Name, *, if_exists: bool, cascade: bool = False) -> None:
         with _as_spark_errors(kind):
             try:
-                self._endpoint.call("DELETE", self._route(kind, name), query={"force": str(cascade).lower()})
+                self.endpoint.call("DELETE", self._route(kind, name), query={"force": str(cascade).lower()})
             except NotFoundError:
                 if not if_exists:
                     raise
@@ -123,7 +123,7 @@ class Metastore:
         return AnalysisException(f"[{_CONDITIONS[kind]}_ALREADY_EXISTS] The {kind} {full_name} already exists.")
 
     def _get(self, kind: Kind, name: Name) -> Json:
-        return self._endpoint.call("GET", self._route(kind, name), query={"omit_columns": "true"})
+        return self.endpoint.call("GET", self._route(kind, name), query={"omit_columns": "true"})
 
     def _route(self, kind: Kind, name: Name) -> str:
         return f"{_ROUTES}/{kind}s/{quote('.'.join(self.full(kind, name)), safe='')}"

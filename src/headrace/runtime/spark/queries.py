@@ -10,6 +10,7 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from headrace.model.system_tables import is_system
+from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import files
 from headrace.runtime.spark.delta import DeltaFolder, is_path
@@ -48,7 +49,8 @@ def relation(session: "Session", name: Name) -> DeltaFolder | DataFrame:
             return system_tables.read(session, table["name"])
         if table["table_type"] != "VIEW":
             return DeltaFolder.of(session, table)
-        name, view = table["full_name"].split("."), table["view_definition"]
+        with access.through_view(table["full_name"]):
+            return view_frame(session, table["full_name"].split("."), table["view_definition"])
     return view_frame(session, name, view) if isinstance(view, str) else view
 
 

@@ -11,6 +11,7 @@ from headrace.runtime.spark import queries
 from headrace.runtime.spark.statements import (
     changes,
     containers,
+    grants,
     inserts,
     listings,
     maintenance,
@@ -78,6 +79,7 @@ def _about_a_table(session: "Session", cursor: Cursor) -> None:
 _AREAS = (
     changes,
     containers,
+    grants,
     inserts,
     listings,
     maintenance,
@@ -88,7 +90,7 @@ _AREAS = (
 _HANDLERS: dict[str, Handler] = {
     **{phrase: handler for area in _AREAS for phrase, handler in area.HANDLERS.items()},
     "EXPLAIN": _explain,
-    **dict.fromkeys(("GRANT", "REVOKE", "CLEAR CACHE"), _no_effect),
+    "CLEAR CACHE": _no_effect,
     **dict.fromkeys(("ANALYZE TABLE", "REFRESH TABLE", "CACHE TABLE", "UNCACHE TABLE"), _about_a_table),
 }
 _PHRASES = sorted(_HANDLERS, key=lambda phrase: -len(phrase.split()))
