@@ -12,6 +12,7 @@ from headrace.lakehouse.catalog import existing
 from headrace.lakehouse.names import LEVELS
 from headrace.model.access import EVERYONE, Caller
 from headrace.model.errors import PermissionDeniedError
+from headrace.model.records import Job
 from headrace.store import principals
 from headrace.store.securables import Kind, Securable
 
@@ -47,6 +48,10 @@ def may_manage(connection: Connection, caller: Caller, target: Securable) -> boo
 def identity(connection: Connection, name: str) -> Caller:
     """Of a job or a view, which act for someone who is not asking. One who is gone or inactive has no rights."""
     return principals.as_caller(connection, principals.find(connection, name)) or Caller(name)
+
+
+def job_identity(connection: Connection, job: Job) -> Caller:
+    return Caller(job.run_as, is_admin=True, local=True) if job.local else identity(connection, job.run_as)
 
 
 def lineage(connection: Connection, kind: Kind, name: str) -> Iterator[Securable]:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import Literal
 
 from headrace.engine.commands import SubmitRun
+from headrace.lakehouse import privileges
 from headrace.lakehouse.names import full_name
 from headrace.model import limits
 from headrace.model.errors import HeadraceError, InvalidParameterError, InvalidStateError, NotFoundError
@@ -110,10 +111,10 @@ def _tries(backend: Backend, job: Job, trigger: JobTrigger) -> Iterator[Callable
         case Kind.SCHEDULE:
             yield partial(_try_schedule, backend, trigger)
         case Kind.FILE_ARRIVAL:
-            yield lambda: f"The location can be listed. {words.files_seen(try_location(backend, trigger.body))}"
+            yield lambda: f"The location can be listed. {words.files_seen(try_location(backend, job, trigger.body))}"
         case Kind.TABLE_UPDATE:
             # One by one, so that a table that is wrong hides no other.
-            yield from (partial(_try_table, backend, name) for name in trigger.body["table_names"])
+            yield from (partial(_try_table, backend, job, name) for name in trigger.body["table_names"])
             yield partial(_count_tables, backend, job, trigger)
         case Kind.MODEL if trigger.body.get("securable_name"):
             yield partial(_try_models, backend, trigger)
@@ -127,9 +128,11 @@ def _try_schedule(backend: Backend, trigger: JobTrigger) -> str:
     return "The schedule has fire times to come."
 
 
-def _try_table(backend: Backend, name: str) -> str:
-    from headrace.triggers.tables import examine
+def _try_table(backend: Backend, job: Job, name: str) -> str:
+    from headrace.triggers.tables import examine, require_select
 
+    with backend.database.read() as connection:
+        require_select(connection, privileges.job_identity(connection, job), {"table_names": [name]})
     limit = backend.quotas.max_tables_per_trigger
     return " ".join(examine(backend.database, backend.catalog, {"table_names": [name]}, limit, backend.clock()))
 

@@ -58,7 +58,7 @@ class Watch(ABC):
 
     def run_as(self, connection: Connection) -> Caller:
         """A trigger sees only what its job's identity may read."""
-        return privileges.identity(connection, jobs.load_job(connection, self.trigger.job_id).run_as)
+        return privileges.job_identity(connection, jobs.load_job(connection, self.trigger.job_id))
 
     @contextmanager
     def changing(self) -> Iterator[tuple[Connection, JobTrigger]]:
