@@ -10,6 +10,7 @@ from deltalake import DeltaTable, Field, Schema
 from headrace.model.clock import system_clock
 from headrace.model.errors import HeadraceError, InvalidParameterError
 from headrace.service.file_triggers import try_location
+from headrace.service.job_view import job_view
 from headrace.triggers import folder_files, writers
 from headrace.triggers.files import OVERWRITE_TAG, FileWatch
 from headrace.triggers.locations import object_store
@@ -202,13 +203,14 @@ def test_a_trial_lists_and_stores_nothing(world, folder):
     job_id = save(world)
     write(folder / "a/b")
     before = world.triggers(job_id)[0]
-    found = try_location(world.backend, {"url": VOLUME})
+    job = job_view(world.backend, job_id).saved
+    found = try_location(world.backend, job, {"url": VOLUME})
     assert (found["files"], found["newest_path"]) == (1, "a/b")
     assert world.triggers(job_id) == [before]
 
     (folder / "link").symlink_to(folder / "a")
     with pytest.raises(HeadraceError, match="symbolic link"):
-        try_location(world.backend, {"url": f"{VOLUME}/link"})
+        try_location(world.backend, job, {"url": f"{VOLUME}/link"})
 
 
 @pytest.mark.parametrize("given", [{}, {"AWS_SKIP_SIGNATURE": "false"}, {"AWS_WEB_IDENTITY_TOKEN_FILE": "no role"}])
