@@ -26,6 +26,7 @@ lint: $(INSTALLED)
 benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/server.py
+	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
 	$(BIN)/python benchmarks/pages.py

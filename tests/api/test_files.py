@@ -26,6 +26,7 @@ def sdk(server):
 def new_volume(server):
     name = unique("volume")
     server.sdk().volumes.create("main", "default", name, VolumeType.MANAGED)
+    server.open_to_everyone("volume", f"main.default.{name}")
     return f"/Volumes/main/default/{name}"
 
 

@@ -11,7 +11,9 @@ from tests.support.servers import unique
 
 @pytest.fixture
 def catalog(server):
-    return server.sdk().catalogs.create(unique("c")).name
+    name = server.sdk().catalogs.create(unique("c")).name
+    server.open_to_everyone("catalog", name)
+    return name
 
 
 def register(client, catalog, location, name="t"):

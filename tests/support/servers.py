@@ -123,6 +123,10 @@ class Server:
                 principals.set_members(connection, group, [*principals.members_of(connection, group), user])
             return user.name, issue(connection, user, TokenKind.PERSONAL, comment="", now=1, lifetime_ms=None)[1]
 
+    def open_to_everyone(self, kind, name):
+        changes = [{"principal": "users", "add": ["ALL_PRIVILEGES"]}]
+        self.call("PATCH", f"/api/2.1/unity-catalog/permissions/{kind}/{name}", json={"changes": changes})
+
     def log(self):
         return [json.loads(line) for line in self.log_file.read_text().splitlines()]
 
