@@ -141,7 +141,8 @@ def test_life_of_an_external_location(server, catalog):
     assert (server.home / "volumes" / catalog / "default/v").is_dir()
 
 
-def test_grants_come_back_as_the_official_cli_expects(server, catalog):
+def test_grants_come_back_as_the_official_cli_expects(server):
+    catalog = server.sdk().catalogs.create(unique("c")).name
     grants, everything = server.sdk().grants, [Privilege.ALL_PRIVILEGES]
 
     def change(principal, **fields):

@@ -334,7 +334,19 @@ def test_trying_another_type_keeps_branches_and_environments(server, visit):
     page.goto(f"/jobs/{rich}/edit")
     page.get_by_label("Type", exact=True).select_option(label="Python script")
     page.get_by_label("Script", exact=True).fill("/Workspace/Shared/s.py")
+    page.get_by_role("button", name="Add library").click()
+    page.get_by_label("Text of library 1").fill("six>=1,<2")
     go_to(page, "Details")
     page.get_by_label("Run as").fill(user := server.add_user()[0])
     saved = save(server, page)
     assert (saved["tasks"][0]["environment_key"], saved["run_as"]) == ("ml", {"user_name": user})
+    assert [each["spec"].get("dependencies") for each in saved["environments"]] == [None, ["six>=1,<2"]]
+
+    page.goto(f"/jobs/{plain}/edit")
+    choose_task(page, "true")
+    page.get_by_role("button", name="Use libraries").click()
+    page.get_by_role("button", name="Add library").click()
+    page.get_by_label("Text of library 1").fill("six")
+    saved = save(server, page)
+    (environment,) = saved["environments"]
+    assert (saved["tasks"][1]["environment_key"], environment["spec"]["dependencies"]) == ("default", ["six"])

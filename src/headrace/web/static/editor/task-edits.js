@@ -98,13 +98,15 @@ function followBranches(task, above) {
 
 function dropUnusedEnvironment() {
   const [only] = draft.settings.environments ?? [];
-  if (only?.[ADDED] && !allTasks().some((task) => task.environment_key === only.environment_key)) delete draft.settings.environments;
+  if (only?.[ADDED] && !only.spec.dependencies && !allTasks().some((task) => task.environment_key === only.environment_key)) delete draft.settings.environments;
 }
 
-function giveCompute(task, { compute }) {
+export const hasCompute = (task) => ["environment_key", ...CLUSTERS].some((name) => name in task);
+
+export function giveCompute(task, { compute }) {
   if (task.environment_key === ENVIRONMENT.environment_key) draft.settings.environments ??= [{ ...copy(ENVIRONMENT), [ADDED]: true }];
   if (compute === "cluster") delete task.environment_key;
-  if (["environment_key", ...CLUSTERS].some((name) => name in task)) return;
+  if (hasCompute(task)) return;
   if (compute === "cluster") task.new_cluster = copy(CLUSTER);
   if (compute !== "environment") return;
   if (!draft.settings.environments?.length) draft.settings.environments = [{ ...copy(ENVIRONMENT), [ADDED]: true }];

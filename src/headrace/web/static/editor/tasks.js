@@ -3,10 +3,10 @@
 import { settleGraphs } from "../graph.js";
 import { post } from "../requests.js";
 import { afterTyping, button, byId, callout, empty, h, icon } from "./dom.js";
-import { TYPED_KEY, get, given, redraw } from "./draft.js";
-import { fields, idOf, labelled, place, selectBox, typed } from "./fields.js";
+import { TYPED_KEY, changed, draft, get, given, redraw } from "./draft.js";
+import { field, fields, idOf, labelled, place, selectBox, typed } from "./fields.js";
 import { NOTIFICATIONS, TIMEOUT } from "./job-fields.js";
-import { addTask, changeType, edgeName, possibleEdges, removeTask, rename, topTasks } from "./task-edits.js";
+import { addTask, changeType, edgeName, giveCompute, hasCompute, possibleEdges, removeTask, rename, topTasks } from "./task-edits.js";
 import { TYPES, typeOf } from "./task-types.js";
 
 const RUN_IF = {
@@ -51,6 +51,18 @@ function typeFields(_, path) {
   return h("div", { class: "form" }, stored && callout("warning", "Headrace does not run this type of task", h("p", {}, remark)), fields(type.fields, [...path, type.field]));
 }
 
+/** They belong to the task's environment, which a notebook gets only when it needs one. */
+function libraries(_, path) {
+  const task = get(path);
+  const index = draft.settings.environments?.findIndex((each) => each.environment_key === task.environment_key) ?? -1;
+  if (index >= 0) {
+    const hint = `As in a requirements file. Every task of the environment “${task.environment_key}” gets them.`;
+    return field({ at: "spec.dependencies", type: "list", label: "Libraries", noun: "library", hint }, ["environments", index]);
+  }
+  const add = () => (giveCompute(task, { compute: "environment" }), changed(), redraw());
+  return given.editable && !hasCompute(task) && h("div", { class: "field" }, button([icon("plus"), "Use libraries"], add));
+}
+
 function nestedTask(_, path) {
   return place("fieldset", path, { class: "nested" }, h("legend", {}, "Nested task"), fields(taskFields(path), path));
 }
@@ -61,6 +73,7 @@ function taskFields(path) {
     { at: "task_key", type: nameField, label: "Task name", width: "half" },
     { at: "type", type: typeField, label: "Type", width: "half" },
     { type: typeFields },
+    { type: libraries, when: (task) => ["any", "environment"].includes(typeOf(task).compute) && !task.spark_jar_task },
     { at: "for_each_task.task", type: nestedTask, when: (task) => !!task.for_each_task?.task },
     { at: "depends_on", type: "picks", label: "Depends on", width: "half", when: onTop, name: edgeName, options: () => possibleEdges(get(path)).map((edge) => [edge]) },
     {
