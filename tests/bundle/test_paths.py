@@ -122,7 +122,7 @@ def test_two_notebooks_cannot_share_a_workspace_path(folder):
 
 def test_a_library_may_be_built_later(folder):
     uses = notebook("/n") + "          libraries: [{whl: build/*.whl}]"
-    assert folder.load(uses, "artifacts: {wheel: {type: whl}}  # warning: does not build")
+    assert folder.load(uses, "artifacts: {wheel: {type: whl}}")
 
 
 def test_definitions_alone_need_no_files(folder):

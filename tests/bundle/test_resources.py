@@ -56,20 +56,6 @@ def test_a_resource_of_another_type_gets_a_placeholder_id(folder):
 @pytest.mark.parametrize(
     "text",
     [
-        "python: {resources: ['resources:load']}  # warning: does not run 'python'",
-        "experimental: {python: {mutators: ['m:f']}}  # warning: does not run 'python'",
-        "experimental: {scripts: {preinit: touch ran}}  # warning: 'preinit' hook is skipped",
-        "artifacts: {wheel: {build: touch ran}}  # warning: does not build",
-    ],
-)
-def test_code_in_a_bundle_is_named_and_not_run(folder, text):
-    assert folder.load(text)
-    assert [path.name for path in folder.root.iterdir()] == ["databricks.yml"]
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
         "resources: {schemas: {a: {name: a}}}  # error: needs a 'catalog_name'",
         "resources: {schemas: {a: {catalog_name: main, name: a.b}}}  # error: not a valid name",
         "resources: {schemas: {a: {catalog_name: main, name: a`b}}}  # error: not a valid name",
@@ -129,3 +115,21 @@ def test_a_task_that_cannot_be_read_causes_no_echo(folder):
           - {task_key: b, depends_on: [{task_key: a}], notebook_task: {notebook_path: /n}}
     """
     folder.refuses(job(text))
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "catalogs: {a: {name: a, grants: [{privileges: [SELECT]}]}}  # error: needs a 'principal'",
+        "catalogs: {a: {name: a, grants: [{principal: b, privileges: ['SELECT, MODIFY']}]}}  # error: not a privilege",
+        "secret_scopes: {a: {backend_type: DATABRICKS}}  # error: needs a 'name'",
+    ],
+)
+def test_bad_grants_and_scopes(folder, text):
+    folder.refuses(f"resources:\n  {text}")
+
+
+def test_a_scope_permission_of_an_unknown_level_gives_nothing(folder):
+    scope = "{name: a, permissions: [{level: VIEW, group_name: users}]}"
+    bundle = folder.load(f"resources: {{secret_scopes: {{a: {scope}}}}}  # warning: READ, WRITE, MANAGE")
+    assert bundle.secret_scopes == {"a": []}

@@ -20,6 +20,7 @@ from headrace.service import (
     identity,
     jobs,
     logs,
+    lookups,
     run_view,
     runs,
     secrets,
@@ -36,6 +37,7 @@ RELEASE = version("headrace")
 _MODULES = (
     tokens,
     deployments,
+    lookups,
     exports,
     identity,
     jobs,

@@ -1,4 +1,4 @@
-"""Refuses on loading what Databricks would refuse at deploy, and names what Headrace leaves out."""
+"""Refuses on loading what Databricks would refuse at deploy."""
 
 from typing import Any
 
@@ -20,21 +20,6 @@ _REFERRED_TO = """
     environment_variables environment_variables.* environment_variables.*.environment_variables_key
     trigger triggers triggers.*
 """.split()  # noqa: SIM905
-_PYTHON_IS_SKIPPED = "Headrace does not run 'python': its resources are missing and its mutators are not applied."
-_SKIPPED = {
-    "python": _PYTHON_IS_SKIPPED,
-    "experimental.python": _PYTHON_IS_SKIPPED,
-    "artifacts": "Headrace does not build 'artifacts'.",
-}
-
-
-def warn_of_skipped_features(config: Node, report: Report) -> None:
-    for pattern, message in _SKIPPED.items():
-        for node in config.find(pattern):
-            if node.entries:
-                report.warn(node.at, message)
-    for hook, node in config.get("experimental", "scripts").entries.items():
-        report.warn(node.at, f"Headrace does not run 'experimental.scripts', so the {quoted(hook)} hook is skipped.")
 
 
 def job_settings(job: Node) -> Json:

@@ -24,6 +24,10 @@ class Location(NamedTuple):
         return f"{self.file}:{self.line}"
 
 
+class RootedLocation(Location):
+    """Of a value whose relative path starts at the bundle's root, as those do that Python code sees or gives."""
+
+
 @dataclass(frozen=True)
 class Diagnostic:
     severity: Severity

@@ -33,7 +33,7 @@ def merge_keyed_lists(job: Node, report: Report) -> None:
     job.get("tasks").items.sort(key=lambda task: task.get("task_key").text)
 
 
-def complete_job(job: Node, config: Node, report: Report) -> None:
+def complete_job(job: Node, config: Node) -> None:
     if config.get("run_as").entries:
         job.fill("run_as", config.get("run_as"))
     if (cluster := config.get("bundle", "cluster_id")).text:
@@ -45,6 +45,10 @@ def complete_job(job: Node, config: Node, report: Report) -> None:
     for spec in job.find("job_clusters.*.new_cluster"):
         if not spec.get("autoscale").is_set:
             spec.fill("num_workers", 0)
+
+
+def finish_job(job: Node, config: Node, report: Report) -> None:
+    """What comes after any mutators."""
     job.put("edit_mode", "UI_LOCKED")
     job.put("format", "MULTI_TASK")
     metadata = f"{config.get('workspace', 'state_path').text}/metadata.json"

@@ -1,24 +1,29 @@
-"""Loads a bundle. Nothing is written, and none of the bundle's code is run."""
+"""Loads a bundle. Of its own code, only the two init hooks and its Python resources and mutators are run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from headrace.bundle import resources, schema
+from headrace.bundle.access import check_grants, check_secret_scopes
+from headrace.bundle.artifacts import read_artifacts
 from headrace.bundle.bundle import Bundle
-from headrace.bundle.checks import check_job, check_run_as, refuse_oversized_jobs, warn_of_skipped_features
+from headrace.bundle.checks import check_job, check_run_as, refuse_oversized_jobs
 from headrace.bundle.conform import conform, drop_empty_text
 from headrace.bundle.diagnostics import BundleError, FatalError, Report
 from headrace.bundle.git import read_git_details
-from headrace.bundle.jobs import complete_job, merge_keyed_lists
+from headrace.bundle.jobs import complete_job, finish_job, merge_keyed_lists
+from headrace.bundle.lookups import Finder, look_up_variables
 from headrace.bundle.modes import apply_mode
 from headrace.bundle.paths import PathTranslator
+from headrace.bundle.python_resources import add_python_resources, apply_mutators, python_settings
+from headrace.bundle.shell import Shell
 from headrace.bundle.sources import find_root_file, read_sources
 from headrace.bundle.sync import SyncSet
 from headrace.bundle.targets import apply_target, choose_target
 from headrace.bundle.tree import Budget, Node
 from headrace.bundle.triggers import warn_of_undeclared_targets
 from headrace.bundle.variables import assign_variables
-from headrace.bundle.workspace import resolve_configuration
+from headrace.bundle.workspace import fill_workspace, resolve_configuration
 
 
 def load_bundle(
@@ -28,18 +33,38 @@ def load_bundle(
     variables: Sequence[str],
     user: str,
     environ: Mapping[str, str],
+    find: Finder = lambda kind, name: [],
     require_files: bool = True,
 ) -> Bundle:
     """Raises BundleError with all that is wrong.
 
     Without a `directory`, the bundle is the one in DATABRICKS_BUNDLE_ROOT, or else in or above the working directory.
-    `variables` are the `--var` arguments as typed. Without `require_files`, only the definitions are checked.
+    `variables` are the `--var` arguments as typed. Without `require_files`, only the definitions are checked, and no
+    code is run.
     """
     report = Report()
+
+    def run_hook(config: Node, name: str) -> None:
+        if require_files:
+            shell.run_hook(config, name)
+
+    def resolved(config: Node) -> Node:
+        return conform(resolve_configuration(config, user, report), schema.ROOT, report)
+
+    def run_python(phase: Callable[[Node, Shell, Report], None], field: str, config: Node) -> Node | None:
+        """None if it has functions that cannot be run."""
+        if not python_settings(config).get(field).items:
+            return config
+        if not require_files or report.has_errors:
+            return None
+        phase(config, shell, report)
+        return resolved(config)
+
     try:
         root_file = find_root_file(directory, environ)
         root = root_file.parent
-        config = read_sources(root_file, report)
+        shell = Shell(root, environ)
+        config = read_sources(root_file, report, lambda first: run_hook(first, "preinit"))
         target = choose_target(config, target, environ, report)
         if target is None:
             raise BundleError(report.diagnostics())
@@ -47,14 +72,23 @@ def load_bundle(
         refuse_oversized_jobs(config, report)
         _identify(config, root, report)
         assign_variables(config, root, target, variables, environ, report)
-        config = conform(resolve_configuration(config, user, report), schema.ROOT, report)
+        fill_workspace(config, user)
+        look_up_variables(config, find, report)
+        config = resolved(config)
+        whole = run_python(add_python_resources, "resources", config)
+        config = whole or config
         apply_mode(config, overrides, report)
-        warn_of_skipped_features(config, report)
         sync = SyncSet(config, root, report, require_files=require_files)
-        _complete_resources(config, root, sync, report, require_files)
-        deployed = _check_resources(config, report)
+        file_path = config.get("workspace", "file_path").text
+        translator = PathTranslator(root, sync, file_path, report, require_files, _may_build(config, root))
+        _complete_resources(config, translator, report)
+        config = run_python(apply_mutators, "mutators", config) or config
+        artifacts = read_artifacts(config, root, report)
+        _finish_resources(config, translator, report)
+        deployed = _check_resources(config, report, may_lack_some=whole is None)
         if not report.has_errors:
-            return Bundle(root, config, deployed, sync, report.diagnostics())
+            run_hook(config, "postinit")
+            return Bundle(shell, config, deployed, sync, artifacts, report.diagnostics())
     except FatalError as error:
         report.error(error.at, str(error))
     raise BundleError(report.diagnostics())
@@ -70,12 +104,14 @@ def _identify(config: Node, root: Path, report: Report) -> None:
         bundle.fill("git", {}).fill(field, value)
 
 
-def _complete_resources(config: Node, root: Path, sync: SyncSet, report: Report, require_files: bool) -> None:
+def _may_build(config: Node, root: Path) -> bool:
+    """A root setup.py implies a wheel artifact."""
+    hooks = config.get("experimental", "scripts").entries.keys() & {"postinit", "prebuild", "postbuild"}
+    return bool(config.get("artifacts").entries or hooks) or (root / "setup.py").exists()
+
+
+def _complete_resources(config: Node, translator: PathTranslator, report: Report) -> None:
     resources.check_resource_keys(config, report)
-    # A root setup.py implies a wheel artifact.
-    builds_artifacts = bool(config.get("artifacts").entries) or (root / "setup.py").exists()
-    file_path = config.get("workspace", "file_path").text
-    translator = PathTranslator(root, sync, file_path, report, require_files, builds_artifacts)
     for job in config.find("resources.jobs.*"):
         merge_keyed_lists(job, report)
     drop_empty_text(config.get("resources"), schema.RESOURCES)
@@ -84,16 +120,28 @@ def _complete_resources(config: Node, root: Path, sync: SyncSet, report: Report,
     prefix = config.get("presets", "name_prefix")
     budget.spend(prefix.at, 0, len(prefix.text) * len(list(config.find("resources.*.*"))))
     for job in config.find("resources.jobs.*"):
-        complete_job(job, config, report)
+        complete_job(job, config)
+        budget.spend_on_copy(job.at, job, 0)
+        if python_settings(config).get("mutators").items:
+            translator.start_at_root(job)
+    resources.complete_catalog_resources(config)
+
+
+def _finish_resources(config: Node, translator: PathTranslator, report: Report) -> None:
+    budget = Budget("presets and defaults")
+    for job in config.find("resources.jobs.*"):
+        merge_keyed_lists(job, report)
+        finish_job(job, config, report)
         translator.translate(job)
         budget.spend_on_copy(job.at, job, 0)
-    resources.complete_catalog_resources(config)
     resources.add_volume_paths(config)
 
 
-def _check_resources(config: Node, report: Report) -> Node:
+def _check_resources(config: Node, report: Report, *, may_lack_some: bool) -> Node:
     job_ids = {key: int(resources.placeholder_id("jobs", key)) for key in config.get("resources", "jobs").entries}
-    deployed = resources.as_deployed(config, job_ids, report)
+    deployed = resources.as_deployed(config, job_ids, report, may_lack_some=may_lack_some)
+    check_grants(deployed, report)
+    check_secret_scopes(deployed, report)
     resources.check_job_order(config, report)
     resources.check_catalog_resources(deployed, report)
     check_run_as(config.get("run_as"), report)

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from headrace.bundle.diagnostics import Report, quoted
+from headrace.bundle.diagnostics import Report, RootedLocation, quoted
 from headrace.bundle.jobs import all_tasks
 from headrace.bundle.sources import expand_glob
 from headrace.bundle.sync import SyncSet, local_path
@@ -43,24 +43,27 @@ class PathTranslator:
     def translate(self, job: Node) -> None:
         if job.get("git_source").is_set:
             return
-        for task in all_tasks(job):
-            for pattern, kind in _TASK_PATHS.items():
-                for node in task.find(pattern):
-                    node.value = self._workspace_path(node, node.text, kind)
-            for node in (*task.find("libraries.*.whl"), *task.find("libraries.*.jar")):
-                if _is_local(node, node.text):
-                    node.value = self._library(node)
-        for node in job.find("environments.*.spec.dependencies.*"):
-            if option := _PIP_OPTION.fullmatch(node.text):
-                path = self._workspace_path(node, option[2].strip(), "file" if option[1] == "-r" else "path")
-                node.value = f"{option[1]} {path}"
-            elif _is_local(node, node.text) and not _is_requirement(node.text):
-                library = self._library(node)
-                node.value = library if library.startswith(".") else f"./{library}"
+        for node, option, text, kind in _local_paths(job):
+            node.value = option + self._workspace_path(node, text, kind)
+        for node in list(local_libraries(job)):
+            path = local_path(self.root, node, node.text)
+            if os.path.isdir(path):  # noqa: PTH112
+                node.value = self._workspace_path(node, node.text, "folder")
+            else:
+                node.value = _as_library(job, node, self._library(node))
+
+    def start_at_root(self, job: Node) -> None:
+        """A mutator can move a path from one task to another, so all must start at the same folder."""
+        if job.get("git_source").is_set:
+            return
+        for node, option, text, _ in list(_local_paths(job)):
+            node.value = option + os.path.relpath(local_path(self.root, node, text), self.root)
+            node.at = RootedLocation(*node.at)
+        for node in list(local_libraries(job)):
+            node.value = _as_library(job, node, os.path.relpath(local_path(self.root, node, node.text), self.root))
+            node.at = RootedLocation(*node.at)
 
     def _workspace_path(self, node: Node, text: str, kind: Kind) -> str:
-        if not _is_local(node, text):
-            return text
         path = local_path(self.root, node, text)
         if (path, kind) not in self._faults:
             self._faults[path, kind] = self._find_fault(path, kind)
@@ -126,6 +129,43 @@ class PathTranslator:
                     node.at, f"The library {quoted(node.text)} matches no file, and no artifact builds it."
                 )
         return os.path.relpath(local_path(self.root, node, node.text), self.sync.root)
+
+
+def library_lists(job: Node) -> Iterator[Node]:
+    for task in all_tasks(job):
+        yield from task.find("libraries")
+    yield from job.find("environments.*.spec.dependencies")
+    yield from job.find("environments.*.spec.java_dependencies")
+
+
+def local_libraries(job: Node) -> Iterator[Node]:
+    for entries in library_lists(job):
+        for entry in entries.items:
+            if entry.is_collection:
+                yield from (node for kind in ("whl", "jar") for node in entry.find(kind) if _is_local(node, node.text))
+            elif _is_local(entry, entry.text) and not _is_requirement(entry.text):
+                yield entry
+
+
+def split_extras(library: str) -> tuple[str, str]:
+    path = _EXTRAS.sub("", library)
+    return path, library.removeprefix(path)
+
+
+def _as_library(job: Node, node: Node, path: str) -> str:
+    """Among dependencies, a bare name would be taken for a package's."""
+    is_dependency = node in job.find("environments.*.spec.dependencies.*")
+    return f"./{path}" if is_dependency and not path.startswith(".") else path
+
+
+def _local_paths(job: Node) -> Iterator[tuple[Node, str, str, Kind]]:
+    """Each with the pip option before it, if any."""
+    for task in all_tasks(job):
+        for pattern, kind in _TASK_PATHS.items():
+            yield from ((node, "", node.text, kind) for node in task.find(pattern) if _is_local(node, node.text))
+    for node in job.find("environments.*.spec.dependencies.*"):
+        if (option := _PIP_OPTION.fullmatch(node.text)) and _is_local(node, option[2].strip()):
+            yield node, f"{option[1]} ", option[2].strip(), "file" if option[1] == "-r" else "path"
 
 
 def _neighbours(path: Path) -> Iterator[str]:

@@ -94,9 +94,8 @@ def as_validated(config: Node, deployed: Node) -> Node:
     return Resolver(config, Report(), is_volume_path).resolve(config)
 
 
-def as_deployed(config: Node, job_ids: Mapping[str, int], report: Report) -> Node:
+def as_deployed(config: Node, job_ids: Mapping[str, int], report: Report, *, may_lack_some: bool) -> Node:
     """The supported resources, with their references to resources resolved."""
-    has_python = config.get("python").is_set or config.get("experimental", "python").is_set
 
     def output_field(path: FieldPath, at: Location) -> Node | None:
         if len(path) < 4:
@@ -105,11 +104,13 @@ def as_deployed(config: Node, job_ids: Mapping[str, int], report: Report) -> Nod
         exists = key in config.get("resources", kind).entries
         if exists and kind == "jobs" and path[3:] == ("id",):
             return Node(job_ids[key], at)
+        if exists and kind == "secret_scopes" and path[3:] == ("id",):
+            return config.get("resources", kind, key, "name")
         if exists and kind in _NAME_PARTS and path[3:] in (("id",), ("full_name",)):
             return Node(".".join(f"${{resources.{kind}.{key}.{part}}}" for part in _NAME_PARTS[kind]), at)
         if exists and kind in schema.SUPPORTED_RESOURCES and field != "url":
             return Node("", at) if schema.shape_at(schema.ROOT, path) is str else None
-        if not exists and not has_python:
+        if not exists and not may_lack_some:
             return None
         if not exists or field != "id":
             report.warn(at, f"Headrace does not know ${{{dotted(path)}}}, so it gets a placeholder.")

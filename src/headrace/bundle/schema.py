@@ -88,12 +88,15 @@ SUPPORTED_RESOURCES = {
     "volumes": _record(
         "comment volume_type storage_location volume_path", "catalog_name schema_name name", **_SECURABLE
     ),
+    "secret_scopes": _record(
+        "backend_type", "name", keyvault_metadata=_TEXT_MAP, permissions=_PERMISSIONS, lifecycle=_LIFECYCLE
+    ),
 }
 _OTHER_RESOURCES = _record(
     """alerts apps clusters dashboards database_catalogs database_instances experiments external_locations genie_spaces
     instance_pools job_runs model_serving_endpoints models pipelines postgres_branches postgres_catalogs
     postgres_databases postgres_endpoints postgres_projects postgres_roles postgres_synced_tables quality_monitors
-    registered_models secret_scopes secrets sql_warehouses synced_database_tables vector_search_endpoints
+    registered_models secrets sql_warehouses synced_database_tables vector_search_endpoints
     vector_search_indexes"""
 )
 RESOURCES = Record(

@@ -2,7 +2,7 @@
 
 import glob
 import posixpath
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
 from headrace.bundle import schema
@@ -34,10 +34,11 @@ def find_root_file(directory: Path | None, environ: Mapping[str, str]) -> Path:
     raise FatalError(nowhere, f"There is no {nowhere.file} in {start}{'' if given else ' or in a folder above it'}.")
 
 
-def read_sources(root_file: Path, report: Report) -> Node:
+def read_sources(root_file: Path, report: Report, before_includes: Callable[[Node], None]) -> Node:
     root = root_file.parent
     budget = Budget("YAML aliases")
     config = _read(root, root_file.name, budget, report)
+    before_includes(config)
     defined: dict[str, Node] = {}
     _drop_redefinitions(config, defined, report)
     files = [file for file in dict.fromkeys(_included(config, root, report)) if file != root_file.name]

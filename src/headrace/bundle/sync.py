@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from pathspec import GitIgnoreSpec
 from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
-from headrace.bundle.diagnostics import Report, quoted
+from headrace.bundle.diagnostics import Report, RootedLocation, quoted
 from headrace.bundle.git import find_repository, read_if_present
 from headrace.bundle.tree import Node
 
@@ -20,7 +20,8 @@ _NEVER_SYNCED = {".git", ".databricks"}
 
 def local_path(root: Path, node: Node, text: str) -> Path:
     """A relative path starts at the file in which it is written."""
-    return Path(os.path.normpath((root / node.at.file).parent / text))
+    folder = root if isinstance(node.at, RootedLocation) else (root / node.at.file).parent
+    return Path(os.path.normpath(folder / text))
 
 
 class SyncSet:

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from headrace.bundle.diagnostics import FatalError, Report, quoted
 from headrace.bundle.reader import read_tree
-from headrace.bundle.resources import placeholder_id
-from headrace.bundle.substitution import REFERENCE, parse_path
 from headrace.bundle.tree import Budget, Node
 
 # What Python makes of bytes in an argument or in the environment that are not UTF-8.
@@ -52,6 +50,7 @@ def override_variables(config: Node, target: Node, target_name: str, report: Rep
 def assign_variables(
     config: Node, root: Path, target: str, arguments: Sequence[str], environ: Mapping[str, str], report: Report
 ) -> None:
+    """A variable that is to be looked up is left unset."""
     given = _parse_arguments(config, arguments, report)
     saved = _read_overrides(root, f".databricks/bundle/{target}/variable-overrides.json", report)
     for name, variable in config.get("variables").entries.items():
@@ -80,7 +79,7 @@ def _choose_value(
         if text is not None:
             return Node(text, variable.at)
     if variable.get("lookup").is_set:
-        return _look_up(name, variables, report)
+        return Node(None, variable.at)
     if saved.is_set and not saved.is_broken and saved.is_collection != is_complex:
         rule = "is complex, so it takes a map or a list" if is_complex else "needs `type: complex` for such a value"
         report.error(saved.at, f"The variable {quoted(name)} {rule}.")
@@ -93,22 +92,6 @@ def _choose_value(
         variable.at, f"The variable {quoted(name)} has no value. Give it a default or a target's value{ways}."
     )
     return None
-
-
-def _look_up(name: str, variables: Node, report: Report) -> Node | None:
-    lookup = variables.get(name, "lookup")
-    if len(lookup.entries) != 1:
-        report.error(lookup.at, f"The lookup of {quoted(name)} must name exactly one object, as in `warehouse: NAME`.")
-        return None
-    ((kind, wanted),) = lookup.entries.items()
-    for path in map(parse_path, REFERENCE.findall(wanted.text)):
-        if path[0] == "variables" and variables.get(*path[1:2], "lookup").entries:
-            report.error(wanted.at, f"The lookup of {quoted(name)} cannot use a variable that is a lookup too.")
-            return None
-    placeholder = placeholder_id(kind, wanted.text)
-    message = f"Headrace does not look up the {kind} {quoted(wanted.text)}, so the variable {quoted(name)}"
-    report.warn(wanted.at, f"{message} gets the placeholder id {placeholder}. Set another with --var {name}=ID.")
-    return Node(placeholder, lookup.at)
 
 
 def _parse_arguments(config: Node, arguments: Sequence[str], report: Report) -> dict[str, str]:

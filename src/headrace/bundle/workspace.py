@@ -25,8 +25,7 @@ def normalize_name(name: str) -> str:
     return re.sub(r"[\W_]+", "_", name.lower()).strip("_")
 
 
-def resolve_configuration(config: Node, user: str, report: Report) -> Node:
-    """Resolves every reference but those to resources."""
+def fill_workspace(config: Node, user: str) -> None:
     workspace = config.fill("workspace", {})
     short_name = normalize_name(user.partition("@")[0])
     workspace.put(
@@ -40,11 +39,19 @@ def resolve_configuration(config: Node, user: str, report: Report) -> Node:
             "domain_friendly_name": short_name.replace("_", "-"),
         },
     )
-    _drop_doubled_prefixes(config, report)
     for field, default in PATH_DEFAULTS.items():
         if not workspace.get(field).text:
             workspace.put(field, default)
-    resolver = Resolver(config, report, lambda path: path[0] in ("bundle", "workspace", "variables"), _empty_value)
+
+
+def configuration_resolver(config: Node, report: Report) -> Resolver:
+    return Resolver(config, report, lambda path: path[0] in ("bundle", "workspace", "variables"), _empty_value)
+
+
+def resolve_configuration(config: Node, user: str, report: Report) -> Node:
+    """Resolves every reference but those to resources."""
+    _drop_doubled_prefixes(config, report)
+    workspace, resolver = config.get("workspace"), configuration_resolver(config, report)
     for field in PATH_DEFAULTS:
         workspace.put(field, _absolute(field, resolver.resolve(workspace.get(field)), user, report))
     return resolver.resolve(config)

@@ -4,14 +4,20 @@ import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from headrace.app.settings import Settings
 from headrace.bundle.bundle import Bundle
 from headrace.bundle.load import load_bundle
+from headrace.bundle.lookups import Finder
 from headrace.cli.printing import counted, print_json
 from headrace.model.errors import InvalidParameterError
 from headrace.model.json import Json
+
+if TYPE_CHECKING:
+    from headrace.app.connection import Connection
 
 
 @dataclass(frozen=True)
@@ -36,15 +42,36 @@ class BundleChoice:
             "environment": environment,
         }
 
-    def load(self, user: str) -> Bundle:
+    def load(self, settings: Settings) -> Bundle:
+        return self.load_as(_user_of(settings), partial(_find, settings))
+
+    def load_as(self, user: str, find: Finder) -> Bundle:
         environ = {**self.environment, **os.environ}
-        bundle = load_bundle(self.directory, target=self.target, variables=self.variables, user=user, environ=environ)
+        bundle = load_bundle(
+            self.directory, target=self.target, variables=self.variables, user=user, environ=environ, find=find
+        )
         for warning in bundle.warnings:
             print(warning, file=sys.stderr)
         return bundle
 
 
-def user_of(settings: Settings) -> str:
+def find_through(connection: "Connection", kind: str, name: str) -> list[str]:
+    from headrace.service.lookups import ids_named
+
+    return connection.call(ids_named, kind, name)
+
+
+def _find(settings: Settings, kind: str, name: str) -> list[str]:
+    """Validating makes no home."""
+    if not settings.url and not settings.home.exists():
+        return []
+    from headrace.app.connection import connect
+
+    with connect(settings) as connection:
+        return find_through(connection, kind, name)
+
+
+def _user_of(settings: Settings) -> str:
     """A bundle's paths and names depend on who deploys it."""
     if not settings.url:
         return settings.user
@@ -56,7 +83,7 @@ def user_of(settings: Settings) -> str:
 
 
 def validate_bundle(settings: Settings, choice: BundleChoice, *, strict: bool, as_json: bool) -> None:
-    bundle = choice.load(user_of(settings))
+    bundle = choice.load(settings)
     if strict and bundle.warnings:
         raise InvalidParameterError(
             f"The bundle has {counted(len(bundle.warnings), 'warning')}, and --strict allows none."

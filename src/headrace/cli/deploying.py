@@ -3,13 +3,15 @@
 On a home that is a local job. What only the server's jobs need is imported when it is used, so that those stay quick.
 """
 
+from functools import partial
 from pathlib import Path
 from typing import TextIO
 
 from headrace.app.connection import Connection
 from headrace.app.settings import Settings
+from headrace.bundle.building import built
 from headrace.bundle.bundle import Bundle
-from headrace.cli.bundles import BundleChoice
+from headrace.cli.bundles import BundleChoice, find_through
 from headrace.model.errors import InvalidParameterError
 from headrace.model.records import Run
 from headrace.service.deploy import deploy_locally
@@ -25,7 +27,8 @@ def job_to_run(
 ) -> tuple[int, str | None]:
     """The job's id, and the snapshot to run if not simply its current settings."""
     if not settings.url:
-        job = connection.call(deploy_locally, bundle)[key]
+        with built(bundle):
+            job = connection.call(deploy_locally, bundle)[key]
         return job.job_id, job.snapshot
     from headrace.cli.deployments import deploy
     from headrace.service.deployments import job_ids
@@ -49,8 +52,10 @@ def job_to_repair(settings: Settings, connection: Connection, run: Run, file: Te
         return None
     if run.origin is None:
         return None
-    bundle = BundleChoice.from_origin(run.origin).load(run.creator)
-    for job in connection.call(deploy_locally, bundle).values():
+    bundle = BundleChoice.from_origin(run.origin).load_as(run.creator, partial(find_through, connection))
+    with built(bundle):
+        deployed = connection.call(deploy_locally, bundle)
+    for job in deployed.values():
         if job.job_id == run.job_id:
             return job.snapshot
     raise _job_is_gone(bundle, run)
@@ -66,7 +71,7 @@ def _deploy_again(settings: Settings, connection: Connection, run: Run, file: Te
         return False
     if not Path(run.origin["root"]).is_dir():
         return False
-    bundle = BundleChoice.from_origin(run.origin).load(run.creator)
+    bundle = BundleChoice.from_origin(run.origin).load_as(run.creator, partial(find_through, connection))
     if bundle.is_production:
         return False
     deployed = connection.call(job_ids, bundle.root_path)

@@ -11,9 +11,10 @@ from uuid import uuid4
 
 from headrace.app.connection import Connection, connect
 from headrace.app.settings import Settings
+from headrace.bundle.building import built
 from headrace.bundle.bundle import Bundle
 from headrace.bundle.resources import placeholder_id
-from headrace.cli.bundles import BundleChoice, user_of
+from headrace.cli.bundles import BundleChoice
 from headrace.cli.printing import counted, print_json
 from headrace.lakehouse import disk
 from headrace.lakehouse.uploads import describe
@@ -29,7 +30,7 @@ _PIECE_OVERHEAD_BYTES = 128
 
 
 def deploy_bundle(settings: Settings, choice: BundleChoice, *, as_json: bool) -> None:
-    bundle = choice.load(user_of(settings))
+    bundle = choice.load(settings)
     with connect(settings) as connection:
         outcome = deploy(settings, connection, bundle, sys.stderr if as_json else sys.stdout)
     if as_json:
@@ -39,23 +40,30 @@ def deploy_bundle(settings: Settings, choice: BundleChoice, *, as_json: bool) ->
 
 def deploy(settings: Settings, connection: Connection, bundle: Bundle, file: TextIO) -> Outcome:
     print(f"Deploying {_named(settings, bundle)}.", file=file, flush=True)
+    with built(bundle):
+        outcome = _send(settings, connection, bundle)
+        _print_outcome(outcome, file)
+    return outcome
+
+
+def _send(settings: Settings, connection: Connection, bundle: Bundle) -> Outcome:
     upload_name = uuid4().hex
     try:
         deployment = _deployment(bundle, skip=settings.home)
         # Another deploy can change files that the server had when it was last asked, so it may ask for more.
         while isinstance(answer := connection.call(deployments.deploy, deployment, upload_name), list):
             sources = {each.digest: bundle.sync_root / name for name, each in deployment.files.items()}
+            sources |= {each.digest: bundle.libraries[name] for name, each in deployment.libraries.items()}
             for batch in _batches({digest: sources[digest] for digest in answer}):
                 connection.call(deployments.upload, deployment.place, upload_name, batch)
     except OSError as error:
         raise InvalidStateError(f"Cannot read the bundle's files: {error}") from None
-    _print_outcome(answer, file)
     return answer
 
 
 def destroy_bundle(settings: Settings, choice: BundleChoice, *, approved: bool) -> None:
-    bundle = choice.load(user_of(settings))
-    place = Place(bundle.root_path, bundle.file_path)
+    bundle = choice.load(settings)
+    place = Place(bundle.root_path, bundle.file_path, bundle.artifact_path)
     with connect(settings) as connection:
         found = connection.call(deployments.deployed, place)
         if not found.job_ids and not found.files:
@@ -68,6 +76,7 @@ def destroy_bundle(settings: Settings, choice: BundleChoice, *, approved: bool) 
         if kept := [
             *(f"schema {each['catalog_name']}.{each['name']}" for each in bundle.schemas),
             *(f"volume {each['catalog_name']}.{each['schema_name']}.{each['name']}" for each in bundle.volumes),
+            *(f"secret scope {name}" for name in bundle.secret_scopes),
         ]:
             print(f"These stay, with their tables and data: {', '.join(kept)}.")
         if not approved:
@@ -90,13 +99,16 @@ def _deployment(bundle: Bundle, *, skip: Path) -> Deployment:
         for key in _upstream_first(settings, stand_ins)
     }
     return Deployment(
-        Place(bundle.root_path, bundle.file_path),
+        Place(bundle.root_path, bundle.file_path, bundle.artifact_path),
         _described(bundle.sync_root, bundle.files(skip=skip)),
         jobs,
         bundle.folder_access_list,
         bundle.catalogs,
         bundle.schemas,
         bundle.volumes,
+        {name: describe(file) for name, file in bundle.libraries.items()},
+        bundle.keeps_old_libraries,
+        bundle.secret_scopes,
     )
 
 

@@ -6,7 +6,7 @@ from headrace.app.connection import connect
 from headrace.app.settings import Settings
 from headrace.bundle.bundle import Bundle
 from headrace.bundle.diagnostics import BundleError
-from headrace.cli.bundles import BundleChoice, choose_job, user_of
+from headrace.cli.bundles import BundleChoice, choose_job
 from headrace.model.errors import InvalidParameterError, NotFoundError
 from headrace.service.trigger_reports import ids_named
 
@@ -20,12 +20,12 @@ class JobOfBundle:
 def find_job(settings: Settings, choice: BundleChoice, job: str | None) -> int | JobOfBundle:
     """A flag that is about a bundle leaves only the key."""
     if job is None or choice.directory or choice.target or choice.variables:
-        bundle = choice.load(user_of(settings))
+        bundle = choice.load(settings)
         return JobOfBundle(bundle, choose_job(bundle, job))
     if job.isascii() and job.isdecimal() and len(job) < 17:
         return int(job)
     try:
-        bundle = choice.load(user_of(settings))
+        bundle = choice.load(settings)
         if job.removeprefix("jobs.") in bundle.job_keys:
             return JobOfBundle(bundle, choose_job(bundle, job))
         in_bundle = f"The keys in bundle {bundle.name} are: {', '.join(bundle.job_keys)}."

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from headrace.app.connection import Connection, connect
 from headrace.app.session import Session
 from headrace.app.settings import Settings
-from headrace.cli.bundles import BundleChoice, choose_job, user_of
+from headrace.cli.bundles import BundleChoice, choose_job
 from headrace.cli.deploying import job_to_repair, job_to_run, runs_as_deployed
 from headrace.cli.printing import print_json
 from headrace.cli.progress import progress_display
@@ -29,7 +29,7 @@ _CANCEL_POLL_SECONDS = 0.1
 def run_job(
     settings: Settings, choice: BundleChoice, job: str | None, params: list[str], only: list[str], *, as_json: bool
 ) -> int:
-    bundle = choice.load(user_of(settings))
+    bundle = choice.load(settings)
     key = choose_job(bundle, job)
     overrides = parse_overrides(params)
     selected = [name.strip() for entry in only for name in entry.split(",")]

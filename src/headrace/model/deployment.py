@@ -10,6 +10,7 @@ class Place:
     root_path: str
     """What tells one deployed bundle from another."""
     file_path: str
+    artifact_path: str = ""
 
 
 @dataclass(frozen=True)
@@ -36,6 +37,10 @@ class Deployment:
     catalogs: list[Json]
     schemas: list[Json]
     volumes: list[Json]
+    libraries: dict[str, BundleFile] = field(default_factory=dict)
+    keeps_old_libraries: bool = False
+    secret_scopes: dict[str, list[dict[str, str]]] = field(default_factory=dict)
+    """Their access lists, by name."""
 
 
 @dataclass(frozen=True)
@@ -52,7 +57,7 @@ class Change:
     action: str
     """created, updated or deleted."""
     kind: str
-    """job, file, permissions, catalog, schema or volume."""
+    """job, file, library, permissions, catalog, schema, volume, grants or secret_scope."""
     name: str
 
 

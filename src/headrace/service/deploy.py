@@ -3,11 +3,15 @@
 from dataclasses import replace
 
 from headrace.bundle.bundle import Bundle
-from headrace.lakehouse.workspace import sync_files
+from headrace.lakehouse import disk, libraries
+from headrace.lakehouse.uploads import describe
+from headrace.lakehouse.workspace import locked, sync_files
 from headrace.model.errors import InvalidStateError
 from headrace.model.records import Job
 from headrace.rules.defaults import with_defaults
 from headrace.service.backend import Backend
+from headrace.service.deployed_libraries import library_folder, remove_unused
+from headrace.service.secrets import ensure_scope
 from headrace.store import jobs
 
 
@@ -22,8 +26,12 @@ def deploy_locally(backend: Backend, bundle: Bundle) -> dict[str, Job]:
             )
     backend.catalog.ensure(catalogs=bundle.catalogs, schemas=bundle.schemas, volumes=bundle.volumes, owner=user)
     sync_files(backend.home, bundle.file_path, bundle.sync_root, bundle.files(skip=backend.home.root))
+    if bundle.libraries:
+        _put_libraries(backend, bundle)
     deployed = {}
     with backend.database.write() as connection:
+        for name in bundle.secret_scopes:
+            ensure_scope(connection, backend.caller, name)
         known = jobs.jobs_of_bundle(connection, bundle.root_path, local=True)
         ids = {key: known[key].job_id if key in known else jobs.new_job_id(connection) for key in bundle.job_keys}
         for key, given in bundle.jobs(ids).items():
@@ -36,3 +44,12 @@ def deploy_locally(backend: Backend, bundle: Bundle) -> dict[str, Job]:
                 deployed[key] = Job(ids[key], settings["name"], snapshot, user, user, backend.clock(), local=True)
                 jobs.insert_job(connection, deployed[key], bundle_path=bundle.root_path, key=key)
     return deployed
+
+
+def _put_libraries(backend: Backend, bundle: Bundle) -> None:
+    with disk.faults(bundle.artifact_path), locked(backend.home):
+        folder = library_folder(backend, bundle.artifact_path)
+        wanted = {name: describe(file) for name, file in bundle.libraries.items()}
+        libraries.put(backend.home, folder, wanted, bundle.libraries)
+        if not bundle.keeps_old_libraries:
+            remove_unused(backend, folder, set(wanted))

@@ -11,21 +11,23 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from headrace.lakehouse import disk, workspace_tree
+from headrace.lakehouse import disk, libraries, workspace_tree
 from headrace.lakehouse.disk import Parts
-from headrace.lakehouse.names import LEVELS, full_name
 from headrace.lakehouse.uploads import Upload, describe
 from headrace.lakehouse.workspace import is_plain_file, locked, replacing_files, synced_files
 from headrace.lakehouse.workspace_tree import Tree
 from headrace.model.access import Guarded
 from headrace.model.deployment import BundleFile, Change, Deployed, Deployment, Outcome, Piece, Place
-from headrace.model.errors import InvalidParameterError, InvalidStateError
-from headrace.model.json import Json
+from headrace.model.errors import HeadraceError, InvalidParameterError, InvalidStateError
 from headrace.service import access, workspace_access
 from headrace.service.backend import Backend
 from headrace.service.calls import remote, remote_and_repeatable
+from headrace.service.deployed_access import declared, rehearse_grants
 from headrace.service.deployed_jobs import managed_jobs, save_jobs
+from headrace.service.deployed_libraries import check_names, library_folder, remove_unused
+from headrace.service.grants import set_grants
 from headrace.service.jobs import announce_change
+from headrace.service.secrets import ensure_scope
 from headrace.service.workspace import forget_deleted
 from headrace.store import jobs, permissions, securables, triggers, workspace_objects
 from headrace.store.securables import Kind, Securable
@@ -69,15 +71,20 @@ def deploy(backend: Backend, deployment: Deployment, upload_name: str) -> Outcom
             with suppress(_RehearsedError), backend.database.write() as connection:
                 new_in_catalog = _missing_from_catalog(connection, deployment)
                 # A job's trigger may watch a volume that this deploy is about to make.
-                for volume in (change.name for change in new_in_catalog if change.kind == "volume"):
-                    securables.insert(connection, Securable("volume", volume, {}))
+                for kind, name in new_in_catalog:
+                    securables.insert(connection, Securable(kind, name, {"owner": backend.caller.name}))
+                regrants = rehearse_grants(connection, backend.caller, deployment)
                 _save(connection, backend, deployment)
                 raise _RehearsedError
             present = {name: describe(folder / name) for name in files if is_plain_file(folder, name)}
             changed = {name: file for name, file in files.items() if present.get(name) != file}
-            if lacking := {file.digest for file in changed.values() if not sent.has(file.digest)}:
+            new_libraries = _new_libraries(backend, deployment, new_in_catalog)
+            if lacking := {
+                file.digest for file in (*changed.values(), *new_libraries.values()) if not sent.has(file.digest)
+            }:
                 return sorted(lacking)
             staged = {name: sent.stage(name, file) for name, file in changed.items()}
+            sources = {name: sent.stage(Path(libraries.FOLDER, name), file) for name, file in new_libraries.items()}
             gone = synced_files(home, folder) - files.keys()
             backend.catalog.ensure(
                 catalogs=deployment.catalogs,
@@ -85,8 +92,13 @@ def deploy(backend: Backend, deployment: Deployment, upload_name: str) -> Outcom
                 volumes=deployment.volumes,
                 owner=backend.caller.name,
             )
+            for regrant in regrants:
+                set_grants(backend, *regrant)
             for parts in _folders(deployment.place):
                 disk.make_folders(home.workspace, parts)
+            shelf = library_folder(backend, deployment.place.artifact_path) if deployment.libraries else None
+            if shelf:
+                libraries.put(home, shelf, deployment.libraries, sources)
             with replacing_files(home, folder, set(files), staged), backend.database.write() as connection:
                 before = managed_jobs(connection, backend, _identity(deployment.place.root_path))
                 # A file can give way to a folder, or the reverse, within one deploy.
@@ -97,6 +109,8 @@ def deploy(backend: Backend, deployment: Deployment, upload_name: str) -> Outcom
                 # A new job with no trigger is of no concern to the engine yet.
                 of_concern = {key: each for key, each in saved.job_ids.items() if triggers.of_job(connection, each)}
                 of_concern |= {key: job.job_id for key, job in before.items()}
+            if shelf and not deployment.keeps_old_libraries:
+                remove_unused(backend, shelf, set(deployment.libraries))
     finally:
         if not lacking:
             sent.discard()
@@ -104,7 +118,10 @@ def deploy(backend: Backend, deployment: Deployment, upload_name: str) -> Outcom
     announce_change(backend, *(of_concern[key] for key in changed_jobs if key in of_concern))
     in_files = [Change("updated" if name in present else "created", "file", str(name)) for name in sorted(changed)]
     in_files += [Change("deleted", "file", _shown(name)) for name in sorted(gone)]
-    return Outcome(saved.job_ids, [*new_in_catalog, *in_files, *saved.changes])
+    in_files += [Change("created", "library", name) for name in new_libraries]
+    in_catalog = [Change("created", *each) for each in new_in_catalog]
+    in_catalog += [Change("updated", "grants", each.name) for each in regrants]
+    return Outcome(saved.job_ids, [*in_catalog, *in_files, *saved.changes])
 
 
 @remote_and_repeatable
@@ -123,6 +140,8 @@ def destroy(backend: Backend, place: Place, agreed: Deployed) -> None:
                 raise InvalidStateError("The bundle was deployed or destroyed meanwhile, so nothing was removed.")
         with replacing_files(backend.home, folder, set(), {}), backend.database.write() as connection:
             save_jobs(connection, backend, _identity(place.root_path), {})
+        if place.artifact_path:
+            _remove_libraries(backend, place.artifact_path)
         for parts in sorted(_folders(place), key=len, reverse=True):
             with suppress(OSError):
                 if parts:
@@ -192,9 +211,14 @@ def _save(connection: Connection, backend: Backend, deployment: Deployment) -> O
     """All that a deploy writes to the store, but for the catalog."""
     access.own_principal(connection, backend.caller)
     lists = (deployment.folder_access_list, *(job.access_list for job in deployment.jobs.values()))
-    if any("permission_level" not in entry for entries in lists for entry in entries):
+    if any(
+        "permission_level" not in entry for entries in (*lists, *deployment.secret_scopes.values()) for entry in entries
+    ):
         raise InvalidParameterError("Missing required field: access_list.permission_level")
     saved = save_jobs(connection, backend, _identity(deployment.place.root_path), deployment.jobs)
+    for name, entries in deployment.secret_scopes.items():
+        if action := ensure_scope(connection, backend.caller, name, entries):
+            saved.changes.append(Change(action, "secret_scope", name))
     levels = access.levels_in(connection, Guarded.WORKSPACE_OBJECT, deployment.folder_access_list)
     folders = _folders(deployment.place)
     for parts in folders if levels else ():
@@ -206,16 +230,25 @@ def _save(connection: Connection, backend: Backend, deployment: Deployment) -> O
     return saved
 
 
-def _missing_from_catalog(connection: Connection, deployment: Deployment) -> list[Change]:
-    wanted: dict[Kind, list[Json]] = {
-        # A schema brings its catalog with it.
-        "catalog": [*deployment.catalogs, *({"name": each.get("catalog_name")} for each in deployment.schemas)],
-        "schema": deployment.schemas,
-        "volume": deployment.volumes,
-    }
-    names = [
-        (kind, full_name(kind, *(each.get(f"{level}_name") for level in LEVELS[kind][:-1]), each.get("name")))
-        for kind, requests in wanted.items()
-        for each in requests
-    ]
-    return [Change("created", *each) for each in dict.fromkeys(names) if not securables.find(connection, *each)]
+def _missing_from_catalog(connection: Connection, deployment: Deployment) -> list[tuple[Kind, str]]:
+    names = dict.fromkeys((kind, name) for kind, name, _ in declared(deployment))
+    return [each for each in names if not securables.find(connection, *each)]
+
+
+def _new_libraries(backend: Backend, deployment: Deployment, coming: list[tuple[Kind, str]]) -> dict[str, BundleFile]:
+    check_names(deployment.libraries)
+    path = deployment.place.artifact_path
+    if not deployment.libraries or ("volume", ".".join(disk.parse(path)[1:4]).lower()) in coming:
+        return deployment.libraries
+    folder = library_folder(backend, path)
+    return {name: file for name, file in deployment.libraries.items() if not libraries.holds(folder, name, file)}
+
+
+def _remove_libraries(backend: Backend, artifact_path: str) -> None:
+    """The jobs are gone by now, so a folder that is gone too, or is another's, is no reason to fail."""
+    with suppress(HeadraceError, OSError):
+        folder = library_folder(backend, artifact_path)
+        remove_unused(backend, folder, set(), at_once=True)
+        folder.rmdir()
+        if disk.parse(artifact_path)[:1] == ("Workspace",):
+            folder.parent.rmdir()

@@ -1,6 +1,7 @@
 """Secret scopes, their secrets and their access lists."""
 
 import re
+from collections.abc import Sequence
 
 from sqlalchemy import Connection
 
@@ -13,6 +14,7 @@ from headrace.model.errors import (
     NotFoundError,
     PermissionDeniedError,
 )
+from headrace.model.json import Json
 from headrace.service import access
 from headrace.service.backend import Backend
 from headrace.service.calls import remote, remote_and_repeatable
@@ -115,6 +117,18 @@ def set_level(backend: Backend, scope_name: str, name: str, level: str | None = 
         elif not levels.pop(principal, None):
             raise NotFoundError(_no_level(scope_name, name))
         permissions.replace(connection, _KIND, scope.scope_id, levels)
+
+
+def ensure_scope(connection: Connection, caller: Caller, name: str, access_list: Sequence[Json] = ()) -> str | None:
+    """Says if it was `created` or `updated`. A list replaces the scope's own, and the caller goes on managing it."""
+    found = secrets.find_scope(connection, name)
+    scope = found or _add_scope(connection, caller, name, None)
+    if access_list:
+        levels = access.levels_in(connection, _KIND, access_list) | {access.own_principal(connection, caller): "MANAGE"}
+        if levels != permissions.access_list(connection, _KIND, scope.scope_id):
+            permissions.replace(connection, _KIND, _scope(connection, caller, "MANAGE", name).scope_id, levels)
+            return "updated" if found else "created"
+    return None if found else "created"
 
 
 def _add_scope(connection: Connection, caller: Caller, name: str, manager: str | None) -> Scope:

@@ -46,6 +46,11 @@ def make_folder(backend: Backend, path: str) -> None:
         disk.make_folders(volume, inside)
 
 
+def writable_path(backend: Backend, path: str) -> Path:
+    with _located(backend, path, writing=True) as (found, _, _):
+        return found
+
+
 def check_folder(backend: Backend, path: str) -> None:
     with _located(backend, path) as (folder, _, _):
         _folder(folder, path)
