@@ -34,6 +34,9 @@ from headrace.store.securables import Kind, Securable
 LOG_FOLDERS = {"DELTA": "_delta_log", "ICEBERG": "metadata"}
 """Where a table of each format keeps its commits."""
 
+MANAGED_TYPES = ("MANAGED", "MATERIALIZED_VIEW", "STREAMING_TABLE")
+"""The types of table whose folder is in the home."""
+
 _FIRST_CATALOGS = ("main", "workspace")
 # Records that the first catalogs were made, so that one which is dropped stays dropped.
 _METASTORE = Securable("metastore", "", {})
@@ -109,9 +112,15 @@ class Catalog:
     def update(self, kind: Kind, name: str, change: Callable[[Connection, Securable], Securable]) -> Securable:
         system_catalog.refuse_change(kind, name.lower())
         with self._database.write() as connection:
-            changed = change(connection, existing(connection, kind, name))
-            securables.update(connection, changed)
-        if "view_definition" in changed.info:
+            old = existing(connection, kind, name)
+            changed = change(connection, old)
+            if is_renamed := changed.full_name != old.full_name:
+                system_catalog.refuse_change(kind, changed.full_name)
+                self._add(connection, changed)
+                securables.delete(connection, old)
+            else:
+                securables.update(connection, changed)
+        if is_renamed or "view_definition" in changed.info:
             self._signal(changed)
         return changed
 
@@ -144,7 +153,7 @@ class Catalog:
         for old in (target, *contents):
             if old.kind == "volume" and "location" in old.info:
                 self.folder(old).unlink(missing_ok=True)
-            elif old.kind in ("catalog", "schema", "volume") or old.info.get("table_type") == "MANAGED":
+            elif old.kind in ("catalog", "schema", "volume") or old.info.get("table_type") in MANAGED_TYPES:
                 shutil.rmtree(self.folder(old), ignore_errors=True)
 
     def folder(self, securable: Securable) -> Path:
@@ -152,7 +161,7 @@ class Catalog:
         if securable.kind != "table":
             return self._home.volumes.joinpath(*securable.full_name.split("."))
         location: str = securable.info["location"]
-        if securable.info["table_type"] == "MANAGED":
+        if securable.info["table_type"] in MANAGED_TYPES:
             return self._home.root / location
         return self.on_disk(location)
 
@@ -217,6 +226,9 @@ class Catalog:
                 return {"table_type": "EXTERNAL", "location": location, "data_source_format": given}
             case {"table_type": "MANAGED", "storage_location": str(location)} if self._is_staged(Path(location)):
                 return {"table_type": "MANAGED", "location": Path(location).relative_to(self._home.root).as_posix()}
+            case {"table_type": "MATERIALIZED_VIEW" | "STREAMING_TABLE" as kind, "view_definition": str(query)}:
+                managed = self._table_source(name, request | {"table_type": "MANAGED"})
+                return managed | {"table_type": kind, "view_definition": query}
         raise InvalidParameterError(
             f"{name} must be a VIEW with a view_definition, an EXTERNAL table with a storage_location, "
             "or a MANAGED table at a staging location."

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from headrace.lakehouse.catalog import Catalog
+from headrace.lakehouse.catalog import MANAGED_TYPES, Catalog
 from headrace.model.home import Home
 from headrace.runtime.paths import Paths
 from headrace.store import securables
@@ -44,7 +44,7 @@ def copy_tables(home: Home, live: Database, copy: Home, copied: Database) -> lis
         stored = [each for each in _below(connection, "") if each.kind in ("table", "volume")]
     named = [each for each in stored if each.info.get("table_type") != "VIEW"]
     for each in named:
-        if each.info.get("table_type") == "MANAGED":
+        if each.info.get("table_type") in MANAGED_TYPES:
             kept = _copy_managed_table(each, home, live, copy)
         else:
             kept = each if _is_same(each, _current(live, each)) else None
@@ -71,7 +71,7 @@ def _copy_managed_table(named: Securable, home: Home, live: Database, copy: Home
     """One that has been dropped and created again is copied as it is now."""
     for _ in range(_TRIES_FOR_A_TABLE):
         table = _current(live, named)
-        if table is None or table.info["table_type"] != "MANAGED":
+        if table is None or table.info["table_type"] not in MANAGED_TYPES:
             break
         location = table.info["location"]
         copy_entry(home.root / location, copy.root / location)

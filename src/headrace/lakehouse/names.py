@@ -10,6 +10,7 @@ LEVELS: dict[Kind, tuple[Kind, ...]] = {
     "schema": ("catalog", "schema"),
     "table": ("catalog", "schema", "table"),
     "volume": ("catalog", "schema", "volume"),
+    "function": ("catalog", "schema", "function"),
     "model": ("catalog", "schema", "model"),
     "external_location": ("external_location",),
 }

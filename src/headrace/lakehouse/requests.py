@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from headrace.lakehouse.names import full_name
 from headrace.model.errors import InvalidParameterError
 from headrace.model.json import Json
 from headrace.store.securables import Kind, Securable
@@ -11,6 +12,7 @@ _OF_CONTAINERS = {"storage_root": str, "custom_max_retention_hours": int, "enabl
 _KEPT: dict[Kind, dict[str, type]] = {
     "catalog": _OF_CONTAINERS | {"options": dict, "isolation_mode": str},
     "schema": _OF_CONTAINERS,
+    "function": dict.fromkeys(("routine_definition", "parameter_list", "full_data_type"), str),
     "model": {"storage_location": str},
     "model_version": {"source": str, "run_id": str},
     "external_location": {
@@ -34,6 +36,8 @@ _REFUSED = {
 # These say how to carry out a request, and ask for checks that are not made here anyway.
 _MANNERS = frozenset({"force", "skip_validation"})
 _PATH_CHARACTERS = 4_096
+_TAGS = 50
+_TAG_CHARACTERS = 256
 
 
 def check_types(request: Json) -> None:
@@ -61,6 +65,10 @@ def changed(old: Securable, changes: Json) -> Securable:
     changes = {name: value for name, value in changes.items() if name not in _MANNERS}
     if changes.get("new_name", "").lower() in ("", old.full_name.rpartition(".")[2]):
         changes.pop("new_name", None)
+    if old.kind == "table" and "new_name" in changes:
+        old = replace(old, full_name=_renamed(old, changes.pop("new_name")))
+    if "entity_tags" in changes:
+        old = replace(old, info=old.info | {"entity_tags": _tagged(old, changes.pop("entity_tags"))})
     if not changes.get("owner"):
         changes.pop("owner", None)
     changeable = {"owner", *_kept_names(old.kind), *old.info.keys() & {"view_definition"}}
@@ -71,6 +79,32 @@ def changed(old: Securable, changes: Json) -> Securable:
     if changes.get("view_definition") == "":
         raise InvalidParameterError("A view needs a view_definition.")
     return replace(old, info=_checked(old.kind, old.info | changes))
+
+
+def _renamed(table: Securable, new_name: str) -> str:
+    """A name with a schema moves the table there."""
+    old, given = table.full_name.split("."), new_name.split(".")
+    name = full_name("table", *old[: max(len(old) - len(given), 0)], *given)
+    if name.partition(".")[0] != old[0]:
+        raise InvalidParameterError(f"{table.full_name} cannot be moved to another catalog.")
+    return name
+
+
+def _tagged(old: Securable, changes: object) -> Json:
+    """Tags are kept by column, with "" for the object itself. A value of None removes its tag."""
+    if not isinstance(changes, dict) or not all(isinstance(each, dict) for each in changes.values()):
+        raise InvalidParameterError("entity_tags holds a map of tags for each column.")
+    tags = dict(old.info.get("entity_tags", {}))
+    for column, changed_tags in changes.items():
+        tags[column] = {key: text for key, text in (tags.get(column, {}) | changed_tags).items() if text is not None}
+        if len(tags[column]) > _TAGS or not all(
+            isinstance(text, str) and key and max(len(key), len(text)) <= _TAG_CHARACTERS
+            for key, text in tags[column].items()
+        ):
+            raise InvalidParameterError(
+                f"An object has at most {_TAGS} tags, with keys and values of up to {_TAG_CHARACTERS} characters."
+            )
+    return {column: kept for column, kept in tags.items() if kept}
 
 
 def is_external_volume(request: Json) -> bool:
@@ -84,4 +118,6 @@ def _kept_names(kind: Kind) -> tuple[str, ...]:
 def _checked(kind: Kind, info: Json) -> Json:
     if kind == "external_location" and not info.get("url"):
         raise InvalidParameterError("An external location needs a url.")
+    if kind == "function" and not info.get("routine_definition"):
+        raise InvalidParameterError("A function needs a routine_definition. Create it with CREATE FUNCTION.")
     return {name: value for name, value in info.items() if value not in (None, "", {})}

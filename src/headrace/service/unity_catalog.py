@@ -84,6 +84,8 @@ def update(backend: Backend, kind: Kind, name: str, changes: Json) -> Json:
             privileges.require(connection, backend.caller, "MODIFY", kind, old.full_name)
         else:
             require_owner(connection, backend.caller, old, "change")
+        if new.parent != old.parent:
+            privileges.require(connection, backend.caller, None, "schema", new.parent)
         if new.info.get("url") != old.info.get("url"):
             require_admin(backend.caller, "move an external location")
         if new.info.get("view_definition") != old.info.get("view_definition"):

@@ -9,7 +9,7 @@ from headrace.model.json import Json
 from headrace.store.tables import securables
 
 Kind: TypeAlias = Literal[
-    "metastore", "catalog", "schema", "table", "volume", "external_location", "model", "model_version"
+    "metastore", "catalog", "schema", "table", "volume", "external_location", "model", "model_version", "function"
 ]
 
 

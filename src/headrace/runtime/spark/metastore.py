@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Literal, TypeAlias
+from typing import Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
 from pyspark.errors import AnalysisException
@@ -19,15 +19,29 @@ from headrace.model.errors import (
 from headrace.model.json import Json, without_none
 from headrace.runtime.endpoint import Endpoint
 
-Kind: TypeAlias = Literal["catalog", "schema", "table", "volume"]
+Kind: TypeAlias = Literal["catalog", "schema", "table", "volume", "function"]
 Name: TypeAlias = Sequence[str]
 """The parts of a name, of which the catalog and schema may be left out."""
 
 GLOBAL_TEMP = "global_temp"
 
 _ROUTES = "/api/2.1/unity-catalog"
-_DEPTHS: dict[Kind, int] = {"catalog": 1, "schema": 2, "table": 3, "volume": 3}
-_CONDITIONS: dict[Kind, str] = {"catalog": "CATALOG", "schema": "SCHEMA", "table": "TABLE_OR_VIEW", "volume": "VOLUME"}
+_DEPTHS: dict[Kind, int] = {"catalog": 1, "schema": 2, "table": 3, "volume": 3, "function": 3}
+_CONDITIONS: dict[Kind, str] = {
+    "catalog": "CATALOG",
+    "schema": "SCHEMA",
+    "table": "TABLE_OR_VIEW",
+    "volume": "VOLUME",
+    "function": "ROUTINE",
+}
+
+
+class Variable(NamedTuple):
+    """Each part is SQL."""
+
+    data_type: str
+    default: str
+    value: str
 
 
 class Metastore:
@@ -37,6 +51,8 @@ class Metastore:
         self.schema = "default"
         # Sail's own would go on showing a table as it was when the view was made. Text is resolved at each use.
         self.temporary_views: dict[str, DataFrame | str] = {}
+        self.temporary_functions: dict[str, Json] = {}
+        self.variables: dict[str, Variable] = {}
 
     def full(self, kind: Kind, name: Name) -> list[str]:
         if len(name) > _DEPTHS[kind]:
@@ -87,8 +103,8 @@ class Metastore:
             except NotFoundError:
                 return None
 
-    def children(self, kind: Kind, parent: Name) -> list[Json]:
-        query = dict(zip(("catalog_name", "schema_name"), parent, strict=False)) | {"omit_columns": "true"}
+    def children(self, kind: Kind, parent: Name, *, columns: bool = False) -> list[Json]:
+        query = dict(zip(("catalog_name", "schema_name"), parent, strict=False)) | {"omit_columns": str(not columns)}
         with _as_spark_errors("catalog" if kind == "schema" else "schema"):
             return list(self.endpoint.call("GET", f"{_ROUTES}/{kind}s", query=query)[f"{kind}s"])
 
@@ -107,8 +123,12 @@ class Metastore:
         return Path(staged["staging_location"])
 
     def update(self, kind: Kind, name: Name, changes: Json) -> None:
+        """A table's `new_name` stays in its schema, unless it is `schema.table` or a full name."""
         with _as_spark_errors(kind):
-            self.endpoint.call("PATCH", self._route(kind, name), body=changes)
+            try:
+                self.endpoint.call("PATCH", self._route(kind, name), body=changes)
+            except AlreadyExistsError as error:
+                raise AnalysisException(f"[{_CONDITIONS[kind]}_ALREADY_EXISTS] {error}") from None
 
     def drop(self, kind: Kind, name: Name, *, if_exists: bool, cascade: bool = False) -> None:
         with _as_spark_errors(kind):

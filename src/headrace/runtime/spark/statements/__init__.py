@@ -9,6 +9,7 @@ from pyspark.sql.types import StructType
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import queries
 from headrace.runtime.spark.statements import (
+    annotations,
     changes,
     containers,
     grants,
@@ -77,6 +78,7 @@ def _about_a_table(session: "Session", cursor: Cursor) -> None:
 
 
 _AREAS = (
+    annotations,
     changes,
     containers,
     grants,

@@ -13,16 +13,19 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 
-def create(kind: Kind, session: "Session", cursor: Cursor) -> None:
+def create(kind: Kind, session: "Session", cursor: Cursor, *, external: bool = False) -> None:
     if_missing = cursor.take("IF NOT EXISTS")
     name = cursor.name()
     fields: Json = {}
+    if external:
+        cursor.expect("LOCATION")
+        fields = {"volume_type": "EXTERNAL", "storage_location": cursor.string()}
     while clause := cursor.take("COMMENT", "WITH DBPROPERTIES", "WITH PROPERTIES", "MANAGED LOCATION"):
         if clause == "COMMENT":
             fields["comment"] = cursor.string()
         elif clause == "MANAGED LOCATION":
             # Managed data is always in the home.
-            cursor.string()
+            fields["storage_root"] = cursor.string()
         else:
             fields["properties"] = clauses.properties(cursor)
     cursor.end(f"CREATE {kind.upper()}")
@@ -49,6 +52,7 @@ HANDLERS: dict[str, Handler] = {
     "CREATE SCHEMA": partial(create, "schema"),
     "CREATE DATABASE": partial(create, "schema"),
     "CREATE VOLUME": partial(create, "volume"),
+    "CREATE EXTERNAL VOLUME": partial(create, "volume", external=True),
     "DROP CATALOG": partial(drop, "catalog"),
     "DROP SCHEMA": partial(drop, "schema"),
     "DROP DATABASE": partial(drop, "schema"),
