@@ -36,7 +36,7 @@ def test_a_run_and_a_repair_build_on_a_home(developer):
     developer.define_jobs(
         {"job": {"tasks": [task, developer.script("b", "", "a")]}}, secret_scopes={"s": {"name": "mine"}}
     )
-    developer.configure(artifacts=ARTIFACTS)
+    developer.configure(artifacts=ARTIFACTS, workspace={"artifact_path": "/Volumes/not/yet/there"})
     make_wheel(developer, "broken")
     run = developer.json("run", status=1)
     assert "AssertionError" in run["tasks"][0]["output"]["error"]
@@ -81,6 +81,8 @@ def test_libraries_go_only_where_the_deployer_may_write(developer, server):
     make_wheel(developer, "")
     developer.configure(artifacts=ARTIFACTS, workspace={"artifact_path": f"/Users/{other}/artifacts"})
     assert other in developer.headrace("deploy", status=2).stderr
+    developer.configure(workspace={"artifact_path": "/Volumes/not/yet/there"})
+    assert "cannot go to the artifact_path" in developer.headrace("deploy", status=2).stderr
     assert not developer.deployed.exists()
     developer.configure(workspace={"artifact_path": f"/Volumes/{catalog}/s/v"})
     assert state(developer.run()["a"]) == "SUCCESS"

@@ -9,7 +9,7 @@ from headrace.lakehouse import disk, libraries, workspace_tree
 from headrace.lakehouse.workspace_tree import Tree
 from headrace.model.access import Caller
 from headrace.model.deployment import BundleFile
-from headrace.model.errors import InvalidParameterError
+from headrace.model.errors import InvalidParameterError, NotFoundError
 from headrace.service import volume_files, workspace_access
 from headrace.service.backend import Backend
 from headrace.store import jobs, runs
@@ -20,7 +20,10 @@ def library_folder(backend: Backend, artifact_path: str) -> Path:
     """If the caller may write there. It need not exist."""
     path = f"{artifact_path}/{libraries.FOLDER}"
     if disk.parse(path)[:1] == ("Volumes",):
-        return volume_files.writable_path(backend, path)
+        try:
+            return volume_files.writable_path(backend, path)
+        except NotFoundError as error:
+            raise NotFoundError(f"The libraries cannot go to the artifact_path {artifact_path}. {error}") from None
     with backend.database.read() as connection:
         tree, parts = Tree(backend.home, connection), workspace_tree.parse(path)
         workspace_access.require(tree, backend.caller, "CAN_MANAGE", parts, path)

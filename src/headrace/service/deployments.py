@@ -140,7 +140,8 @@ def destroy(backend: Backend, place: Place, agreed: Deployed) -> None:
                 raise InvalidStateError("The bundle was deployed or destroyed meanwhile, so nothing was removed.")
         with replacing_files(backend.home, folder, set(), {}), backend.database.write() as connection:
             save_jobs(connection, backend, _identity(place.root_path), {})
-        if place.artifact_path:
+        # Elsewhere, other bundles may keep their libraries too.
+        if place.artifact_path.startswith(f"{place.root_path}/"):
             _remove_libraries(backend, place.artifact_path)
         for parts in sorted(_folders(place), key=len, reverse=True):
             with suppress(OSError):
@@ -250,5 +251,4 @@ def _remove_libraries(backend: Backend, artifact_path: str) -> None:
         folder = library_folder(backend, artifact_path)
         remove_unused(backend, folder, set(), at_once=True)
         folder.rmdir()
-        if disk.parse(artifact_path)[:1] == ("Workspace",):
-            folder.parent.rmdir()
+        folder.parent.rmdir()
