@@ -18,7 +18,7 @@ from headrace.runtime.context import UnsupportedError
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.namespace import display
 from headrace.runtime.paths import Paths
-from headrace.runtime.spark import commands, engine, errors, markers, plans, statements, widening
+from headrace.runtime.spark import commands, engine, errors, markers, plans, statements, streaming, widening
 from headrace.runtime.spark.catalog_api import CatalogApi
 from headrace.runtime.spark.locations import Locations
 from headrace.runtime.spark.metastore import Metastore
@@ -44,6 +44,7 @@ class Session(SparkSession):
         SparkSession.getActiveSession = staticmethod(lambda: self)  # type: ignore[method-assign]
         dataframe.DataFrame.display = display  # type: ignore[attr-defined]
         dataframe.DataFrame.withColumnsRenamed = _with_columns_renamed  # type: ignore[method-assign]
+        streaming.install()
 
     def configure(self, settings: Mapping[str, Any]) -> None:
         if settings:
@@ -70,8 +71,12 @@ class Session(SparkSession):
         return Reader(self)
 
     @property
-    def readStream(self) -> NoReturn:
-        raise UnsupportedError("spark.readStream")
+    def readStream(self) -> Any:
+        return streaming.reader(self)
+
+    @property
+    def streams(self) -> Any:
+        return streaming.manager(self)
 
     @cached_property
     def catalog(self) -> CatalogApi:  # type: ignore[override]
@@ -146,6 +151,7 @@ class _Client(SparkConnectClient):
         return super().execute_command(command, observations)
 
     def _execute_and_fetch_as_iterator(self, req: proto.ExecutePlanRequest, *arguments: Any, **options: Any) -> Any:
+        streaming.refuse_batch_action(req.plan)
         plans.prepare(self._session, req.plan)
         return super()._execute_and_fetch_as_iterator(req, *arguments, **options)
 
