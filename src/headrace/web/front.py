@@ -4,7 +4,10 @@ from collections.abc import Callable
 from functools import cache
 
 from starlette.concurrency import run_in_threadpool
+from starlette.datastructures import Headers
 from starlette.types import ASGIApp, Receive, Scope, Send
+
+from headrace.service.calls import RELEASE_HEADER
 
 _PAGE_ROOTS = frozenset({"", "login", "logout", "jobs", "runs", "catalog", "admin", "events", "static", "favicon.ico"})
 
@@ -19,6 +22,9 @@ class Front:
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self._api
-        if scope["path"].removeprefix("/").partition("/")[0] in _PAGE_ROOTS:
+        # A command that was given a page's address for the server's gets the API's answer, which it can explain.
+        if scope["path"].removeprefix("/").partition("/")[0] in _PAGE_ROOTS and RELEASE_HEADER not in Headers(
+            scope=scope
+        ):
             app = self._pages = self._pages or await run_in_threadpool(self._build_pages)
         await app(scope, receive, send)
