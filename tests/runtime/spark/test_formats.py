@@ -99,7 +99,7 @@ def test_read_files_does_not_pair_columns_by_position(spark, volume, put):
 
 def test_schema_keeps_partition_columns(spark, volume, put):
     put("1\n", "day=7/a.csv")
-    assert rows(spark.read.csv(volume, "a int")) == [(1, "7")]
+    assert rows(spark.read.csv(volume, "a int")) == [(1, 7)]
     assert rows(spark.read.schema("day int, a int").csv(volume)) == [(1, 7)]
 
 
@@ -113,7 +113,7 @@ def test_csv_types_are_inferred_from_all_rows(spark, put):
 
 def test_json_string_takes_any_value(spark, volume, put):
     put('{"id": 1, "o": {"k": 2}}\n\n{"id": "x"}\n', "day=7/a.json")
-    assert rows(spark.read.json(volume, "id string, o string")) == [("1", '{"k":2}', "7"), ("x", None, "7")]
+    assert rows(spark.read.json(volume, "id string, o string")) == [("1", '{"k":2}', 7), ("x", None, 7)]
     assert rows(spark.read.json(volume).select("id", "o.k")) == [("1", 2), ("x", None)]
     put('{"id": 1}\n[1]\n', "day=7/a.json")
     with pytest.raises(PySparkException, match=r"not one JSON object|expected \{"):

@@ -21,9 +21,6 @@ _BOTH: dict[str, tuple[str, ...]] = {
 _READ = _BOTH | {
     "timestampFormat": _ISO_TIMES,
     "timestampNTZFormat": _ISO_TIMES,
-    "basePath": (),
-    "modifiedAfter": (),
-    "modifiedBefore": (),
     "rescuedDataColumn": (),
     "skipRows": ("0",),
     "enforceSchema": ("true",),

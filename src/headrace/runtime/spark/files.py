@@ -14,7 +14,7 @@ from pyspark.sql.connect import proto
 from pyspark.sql.types import StringType
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, file_options
+from headrace.runtime.spark import columns, file_options, partitions
 from headrace.runtime.spark.locations import is_hidden
 from headrace.runtime.spark.writes import Write
 
@@ -22,7 +22,6 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 FORMATS = ("csv", "json", "parquet", "text", "avro", "orc", "binaryfile")
-_NULL_PARTITION = "__HIVE_DEFAULT_PARTITION__"
 
 
 def sources(session: "Session", paths: Sequence[str], options: Mapping[str, str], *, has_schema: bool) -> list[str]:
@@ -42,9 +41,9 @@ def sources(session: "Session", paths: Sequence[str], options: Mapping[str, str]
 def with_null_partitions(rows: DataFrame, urls: Sequence[str]) -> DataFrame:
     """Sail reads the folder for NULL as that text."""
     folders = (path for path in map(path_of, urls) if any(path.glob("*=*/")))
-    names = {each.name.partition("=")[0] for folder in folders for each in folder.rglob(f"*={_NULL_PARTITION}")}
+    names = {each.name.partition("=")[0] for folder in folders for each in folder.rglob(f"*={partitions.NULL}")}
     for name in names & set(rows.columns):
-        rows = rows.withColumn(name, F.nullif(columns.column(name), F.lit(_NULL_PARTITION)))
+        rows = rows.withColumn(name, F.nullif(columns.column(name), F.lit(partitions.NULL)))
     return rows
 
 
@@ -127,8 +126,8 @@ def _with_escapes(rows: DataFrame, given: Mapping[str, str], partition_columns: 
         return rows
     special = options.get("sep", options.get("delimiter", ",")).replace("\\t", "\t") + options.get("quote", '"')
     pattern = "[" + "".join(f"\\x{{{ord(each):x}}}" for each in special + "\r\n") + "]"
-    partitions = columns.spelled_as_in(rows.schema, partition_columns)
-    names = [each.name for each in rows.schema if isinstance(each.dataType, StringType) and each.name not in partitions]
+    keys = columns.spelled_as_in(rows.schema, partition_columns)
+    names = [each.name for each in rows.schema if isinstance(each.dataType, StringType) and each.name not in keys]
     doubled = {
         name: F.when(value.rlike(pattern), F.replace(value, F.lit("\\"), F.lit("\\\\"))).otherwise(value)
         for name, value in zip(names, map(columns.column, names), strict=True)
@@ -140,7 +139,7 @@ def _with_named_nulls(rows: DataFrame, partition_columns: Sequence[str]) -> Data
     """Sail would put a row whose partition is NULL under an empty string or a zero."""
     for name in columns.spelled_as_in(rows.schema, partition_columns):
         text = F.nullif(columns.column(name).cast("string"), F.lit(""))
-        rows = rows.withColumn(name, F.coalesce(text, F.lit(_NULL_PARTITION)))
+        rows = rows.withColumn(name, F.coalesce(text, F.lit(partitions.NULL)))
     return rows
 
 

@@ -8,6 +8,7 @@ import tempfile
 import uuid
 from functools import cached_property
 from pathlib import Path
+from urllib.parse import quote
 
 from pyspark.errors import AnalysisException
 
@@ -57,6 +58,15 @@ class Locations:
             return visible
         raise AnalysisException(f"[PATH_NOT_FOUND] Path does not exist: {given}.")
 
+    def shown(self, path: Path) -> str:
+        """The URL by which job code knows a file."""
+        for name, root in self._paths.roots.items():
+            for place in (root, Path(name)):
+                if path.is_relative_to(place):
+                    prefix = {"/dbfs": "dbfs:", "/Volumes": "dbfs:/Volumes"}.get(name, f"file:{name}")
+                    return f"{prefix}/{_escaped(path.relative_to(place))}"
+        return f"file:{_escaped(path)}"
+
     def plain(self, folder: Path) -> str:
         """A name for a Delta folder that needs no escaping in a URL.
 
@@ -76,6 +86,11 @@ class Locations:
         folder = tempfile.mkdtemp(prefix="headrace-", dir="/tmp")
         atexit.register(shutil.rmtree, folder, ignore_errors=True)
         return Path(folder)
+
+
+def _escaped(path: Path) -> str:
+    """As in a Java URI, which leaves letters outside ASCII alone."""
+    return "".join(quote(each, safe="/=:@&+$,;!*'()") if each.isascii() else each for each in str(path))
 
 
 def is_hidden(path: Path) -> bool:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 from pyspark.errors import AnalysisException
 from pyspark.sql.connect import proto
 
-from headrace.runtime.spark import calls, files, queries
+from headrace.runtime.spark import calls, file_metadata, files, queries
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
@@ -27,6 +27,7 @@ def prepare(session: "Session", plan: proto.Plan) -> None:
 
 def rewrite_functions(plan: proto.Plan) -> None:
     """Once for each plan that leaves, on its own copy: a second time would rewrite the rewrites."""
+    file_metadata.resolve(plan)
     nodes = list(messages(plan))
     windowed = [node.window_function for node in nodes if isinstance(node, proto.Expression.Window)]
     skipped = set(map(id, windowed))

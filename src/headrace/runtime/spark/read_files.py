@@ -6,7 +6,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import files, formats
+from headrace.runtime.spark import file_reads, files, formats
 from headrace.runtime.spark.locations import is_hidden
 from headrace.runtime.spark.syntax import Cursor
 
@@ -39,7 +39,8 @@ def read_files(session: "Session", call: Cursor) -> DataFrame:
         # Databricks matches the columns of each file by name.
         urls = files.sources(session, [path], options, has_schema=bool(schema))
         formats.require_same_headers(formats.Source(session, source, urls, options))
-    return session.read.load(path, source, schema, **options)
+    parsed = session._parse_ddl(schema) if schema else None
+    return file_reads.read(session, source, [path], options, parsed, by_name=True)  # type: ignore[arg-type]
 
 
 def _value(session: "Session", argument: Cursor) -> str:

@@ -10,7 +10,7 @@ from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.types import StructType
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import files, formats, queries
+from headrace.runtime.spark import file_reads, files, queries
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.syntax import name_parts
 
@@ -49,12 +49,11 @@ class Reader(DataFrameReader):
         if source in files.FORMATS:
             if not paths:
                 raise AnalysisException(f"No path was given to read {source} files from.")
-            paths = files.sources(self._session, paths, self._lowered(), has_schema=bool(schema or self._schema))
             given = schema or self._given_schema
             parsed = self._session._parse_ddl(given) if isinstance(given, str) else given
             if not isinstance(parsed, StructType | None):
                 raise AnalysisException(f"The schema {given!r} does not name any columns.")
-            return formats.Source(self._session, source, paths, self._lowered()).read(parsed)
+            return file_reads.read(self._session, source, paths, self._lowered(), parsed)
         return super().load([str(self._session.locations.local(each)) for each in paths] or None, source, schema)
 
     def table(self, tableName: str) -> DataFrame:  # type: ignore[override]
