@@ -2,8 +2,9 @@ PYTHON ?= python3
 BIN := .venv/bin
 INSTALLED := .venv/installed
 AIRFLOW_TESTS := tests/clients/airflow
+SPARK_TESTS := tests/differential
 
-.PHONY: demo test test-faults test-airflow lint benchmark pictures pins
+.PHONY: demo test test-faults test-airflow test-spark lint benchmark pictures pins
 
 demo: $(INSTALLED)
 	$(BIN)/headrace run --bundle examples/call_records
@@ -16,6 +17,9 @@ test-faults: $(INSTALLED)
 
 test-airflow: $(INSTALLED) .venv-airflow/installed
 	.venv-airflow/bin/pytest $(AIRFLOW_TESTS)
+
+test-spark: $(INSTALLED) .venv-spark/installed
+	$(BIN)/pytest $(SPARK_TESTS)
 
 lint: $(INSTALLED)
 	$(BIN)/ruff check .
@@ -40,6 +44,8 @@ pins: $(BIN)/uv
 		pyproject.toml --group dev --output-file requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		$(AIRFLOW_TESTS)/requirements.in --output-file $(AIRFLOW_TESTS)/requirements.txt
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		$(SPARK_TESTS)/requirements.in --output-file $(SPARK_TESTS)/requirements.txt
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv
@@ -54,4 +60,10 @@ $(INSTALLED): pyproject.toml requirements.txt | $(BIN)/uv
 .venv-airflow/installed: $(AIRFLOW_TESTS)/requirements.txt | $(BIN)/uv
 	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-airflow
 	$(BIN)/uv pip sync --quiet --python .venv-airflow/bin/python $<
+	touch $@
+
+# Apache Spark needs Java 17, and has the same module names as the client that Headrace uses.
+.venv-spark/installed: $(SPARK_TESTS)/requirements.txt | $(BIN)/uv
+	$(BIN)/uv venv --quiet --allow-existing --python $(BIN)/python .venv-spark
+	$(BIN)/uv pip sync --quiet --python .venv-spark/bin/python $<
 	touch $@
