@@ -223,8 +223,8 @@ def test_file_options_work_or_are_refused(spark, volume, on_disk):
         spark.read.csv(f"{volume}/f", dateFormat="yyyy-dd-MM")
     with pytest.raises(UnsupportedError, match="encoding"):
         spark.range(1).write.csv(f"{volume}/out", encoding="cp1250")
-    with pytest.raises(UnsupportedError, match="txnAppId"):
-        spark.range(1).write.options(txnAppId="a", txnVersion=1).saveAsTable("t")
+    with pytest.raises(UnsupportedError, match="replaceUsing"):
+        spark.range(1).write.options(replaceUsing="id").saveAsTable("t")
 
 
 def test_time_zone_other_than_utc_is_refused(spark):

@@ -11,7 +11,7 @@ from pyspark.sql.connect.column import Column
 from pyspark.sql.connect.expressions import Expression
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, files, widening, writes
+from headrace.runtime.spark import columns, commits, files, widening, writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.metastore import GLOBAL_TEMP
 from headrace.runtime.spark.syntax import name_parts, quoted, string
@@ -35,7 +35,7 @@ _V2_MODES: dict[int, Mode] = {
     _V2.MODE_OVERWRITE_PARTITIONS: "overwrite",
 }
 # Each of these changes which rows a write leaves, and Sail ignores it.
-_REFUSED_OPTIONS = ("txnAppId", "txnVersion", "replaceUsing", "replaceOn", "dataChange")
+_REFUSED_OPTIONS = ("replaceUsing", "replaceOn", "dataChange")
 
 
 def run(session: "Session", command: proto.Command) -> bool:
@@ -125,6 +125,8 @@ def _described(session: "Session", operation: proto.WriteOperation | proto.Write
         overwrite_schema=_choice(options, "overwriteSchema", "false", "true"),
         replace_where=replace_where,
         dynamic=dynamic,
+        transaction=commits.transaction(options.get("txnappid"), options.get("txnversion")),
+        user_metadata=options.get("usermetadata"),
     )
 
 

@@ -1,4 +1,8 @@
-"""One Delta table's folder. Sail reads and writes the rows; `deltalake` does the rest."""
+"""One Delta table's folder, and the one way to change it.
+
+Sail and `deltalake` never commit to a table. They work on a draft: a folder inside it with links to its files. What
+they did there is then published as one commit, with our own description and transaction, or else not at all.
+"""
 
 import fcntl
 import json
@@ -6,49 +10,38 @@ import os
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
-from deltalake import DeltaTable, Schema
-from deltalake.transaction import AddAction, create_table_with_add_actions
+from deltalake import DeltaTable
+from deltalake.exceptions import DeltaError
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
-from pyspark.sql.connect import proto
 from pyspark.sql.connect.readwriter import DataFrameReader
-from pyspark.sql.types import (
-    BinaryType,
-    DateType,
-    DecimalType,
-    IntegralType,
-    StringType,
-    StructField,
-    StructType,
-    TimestampType,
-)
+from pyspark.sql.types import StructType
 
-from headrace.model.json import Json
+from headrace.model.json import Json, compact, without_none
 from headrace.model.system_tables import is_system
 from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark import delta_log
+from headrace.runtime.spark.delta_errors import ConcurrentWriteException
+from headrace.runtime.spark.delta_log import Commit, Layout, of_kind
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.syntax import quoted
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
-# Only the catalog keeps the others. They tune storage, or turn on features with which Sail cannot write the table.
-_LOGGED_PROPERTIES = ("delta.appendOnly", "delta.deletedFileRetentionDuration", "delta.logRetentionDuration")
-_INDEXED_COLUMNS = 32
+attribution: dict[str, str] = {}
+"""Goes into every commit of this process, as `commitInfo.headrace`."""
 
-
-@dataclass(frozen=True)
-class Layout:
-    schema: StructType
-    partition_columns: Sequence[str]
-    properties: Mapping[str, str]
+_LOG = "_delta_log"
+_DRAFT = "_draft-"
+_CHECKPOINT_INTERVAL = 20
 
 
 @dataclass(frozen=True)
@@ -86,10 +79,12 @@ class DeltaFolder:
 
     @property
     def exists(self) -> bool:
-        return any((self.path / "_delta_log").glob("*.json"))
+        return any((self.path / _LOG).glob("*.json"))
 
     @property
     def url(self) -> str:
+        if self.path.name.startswith(_DRAFT):
+            return f"{DeltaFolder(self.session, self.path.parent, self.label).url}/{self.path.name}"
         return self.session.locations.plain(self.path)
 
     @property
@@ -110,6 +105,34 @@ class DeltaFolder:
         schema = StructType.fromJson(json.loads(log.schema().to_json()))
         return Layout(schema, log.metadata().partition_columns, log.metadata().configuration)
 
+    def version(self) -> int:
+        """-1 before the first commit."""
+        names = (file.stem for file in (self.path / _LOG).glob("*.json"))
+        return max((int(name) for name in names if name.isdecimal()), default=-1)
+
+    def transaction_version(self, app_id: str) -> int | None:
+        return self.log().transaction_version(app_id) if self.exists else None
+
+    def actions(self, version: int) -> list[Json]:
+        return [json.loads(line) for line in self._commit_file(version).read_bytes().splitlines() if line]
+
+    def metadata(self) -> Json:
+        """As the log's action has it."""
+        log = self.log()
+        found = log.metadata()
+        described = {"name": found.name, "description": found.description, "createdTime": found.created_time}
+        return without_none(described) | {
+            "id": found.id,
+            "format": {"provider": "parquet", "options": {}},
+            "schemaString": log.schema().to_json(),
+            "partitionColumns": found.partition_columns,
+            "configuration": found.configuration,
+        }
+
+    def protocol(self) -> Json:
+        keys = "minReaderVersion", "minWriterVersion", "writerFeatures", "readerFeatures"
+        return without_none(dict(zip(keys, self.log().protocol(), strict=True)))
+
     def read(self, options: Mapping[str, str] | None = None) -> DataFrame:
         return DataFrameReader(self.session).options(**options or {}).load(self.url, "delta")
 
@@ -124,76 +147,150 @@ class DeltaFolder:
         finally:
             os.close(descriptor)
 
-    def write(self, rows: DataFrame, mode: str, partition_columns: Sequence[str], **options: str) -> None:
-        """Sail's own write, for rows that have exactly the table's columns."""
-        for name in partition_columns:
-            # Sail would log -1.5 as "-1.-50", after which nothing can open the table, and would change bytes.
-            kind = rows.schema[name].dataType
-            if isinstance(kind, BinaryType) or (isinstance(kind, DecimalType) and kind.scale):
-                raise UnsupportedError(f"partitioning by {name}, which is {kind.simpleString()}")
-        writer = rows.write.format("delta").mode(mode).partitionBy(list(partition_columns)).options(**options)
-        command: proto.Command = writer._write.command(self.session.client)  # type: ignore[attr-defined]
-        command.write_operation.path = self.url
-        self.session.sail_command(command)
+    @contextmanager
+    def change(self, commit: Commit) -> Iterator["Draft"]:
+        """The caller holds the lock. If the block raises, the table stays as it was."""
+        with self._draft() as draft:
+            if draft.base >= 0:
+                self._link_log(draft)
+                if not commit.blind_append:
+                    hidden = shutil.ignore_patterns(_LOG, f"{_DRAFT}*")
+                    shutil.copytree(self.path, draft.path, ignore=hidden, copy_function=_link, dirs_exist_ok=True)
+            yield draft
+            self._publish(draft, commit)
 
-    def define(self, layout: Layout, rows: DataFrame | None) -> None:
-        """Creates or replaces the table in one commit.
+    def create_folder(self) -> None:
+        self.path.mkdir(parents=True, exist_ok=True)
 
-        Sail would move partition columns to the end, take NOT NULL from the rows, and lose comments. So it only writes
-        the files, as a table of their own, and they are committed here.
-        """
-        if constraints := [key for key in layout.properties if key.startswith("delta.constraints.")]:
-            raise UnsupportedError(f"the table property {constraints[0]}")
-        properties = {k: v for k, v in layout.properties.items() if k in _LOGGED_PROPERTIES}
-        statistics = _statistics(layout)
-        schema = Schema.from_json(layout.schema.json())
-        create_table_with_add_actions(
-            self.url,
-            schema,
-            [] if rows is None else self._written_files(rows, layout.partition_columns, statistics),
-            mode="overwrite" if self.exists else "error",
-            partition_by=list(layout.partition_columns),
-            configuration=properties | statistics,
-        )
+    def delete_folder(self) -> None:
+        shutil.rmtree(self.path)
 
-    def add_columns(self, fields: Sequence[StructField]) -> None:
-        """A struct that the table already has gains the fields that it lacks."""
-        self.log().alter.add_columns(Schema.from_json(StructType(list(fields)).json()).fields)
+    def is_at(self, path: Path) -> bool:
+        return path.exists() and path.samefile(self.path)
 
-    def _written_files(
-        self, rows: DataFrame, partition_columns: Sequence[str], properties: Mapping[str, str]
-    ) -> list[AddAction]:
-        staging = DeltaFolder(self.session, self.path / f"_staging-{uuid.uuid4().hex}", self.label)
-        staging.path.mkdir()
+    def vacuum(self, hours: int | None, *, dry_run: bool, checked: bool) -> list[Path]:
+        """Gives the files that no version within the retention needs."""
+        with self.locked():
+            names = self.log().vacuum(hours, dry_run=True, enforce_retention_duration=checked)
+            files = [file for name in names if (file := self.path / name).is_file()]
+            if not dry_run:
+                for file in files:
+                    file.unlink()
+                # Of writers that were killed. A live one would hold the lock.
+                for draft in self.path.glob(f"{_DRAFT}*"):
+                    shutil.rmtree(draft)
+        return files
+
+    @contextmanager
+    def _draft(self, base: int | None = None) -> Iterator["Draft"]:
+        path = self.path / f"{_DRAFT}{uuid.uuid4().hex}"
+        path.mkdir()
         try:
-            staging.write(rows, "append", partition_columns, **properties)
-            commit = (staging.path / "_delta_log" / f"{0:020}.json").read_bytes().splitlines()
-            files = []
-            for add in filter(None, (json.loads(action).get("add") for action in commit)):
-                name = unquote(add["path"])
-                (self.path / name).parent.mkdir(parents=True, exist_ok=True)
-                (staging.path / name).rename(self.path / name)
-                files.append(
-                    AddAction(name, add["size"], add["partitionValues"], add["modificationTime"], True, add["stats"])
-                )
-            return files
+            yield Draft(self.session, path, self.label, base=self.version() if base is None else base)
         finally:
-            shutil.rmtree(staging.path)
+            shutil.rmtree(path)
+
+    def _link_log(self, draft: "Draft") -> None:
+        """From the last checkpoint on."""
+        names = [file.name for file in (self.path / _LOG).iterdir() if file.name[:20].isdecimal()]
+        names = [name for name in names if int(name[:20]) <= draft.base and name.endswith((".json", ".parquet"))]
+        first = max((name for name in names if name[20:] == ".checkpoint.parquet"), default="")[:20]
+        for name in names:
+            if name >= first and ".compacted." not in name:
+                _link(self.path / _LOG / name, draft.path / _LOG / name)
+        for file in (self.path / _LOG).glob("_sidecars/*"):
+            _link(file, draft.path / _LOG / "_sidecars" / file.name)
+
+    def _publish(self, draft: "Draft", commit: Commit) -> None:
+        actions = draft.pending()
+        if draft.base >= 0 and (changed := of_kind("metaData", actions)):
+            before = self.metadata()
+            after = draft.metadata() | {key: before[key] for key in ("id", "createdTime") if key in before}
+            changed[0].update(after)
+            if _comparable(after) == _comparable(before):
+                actions.remove({"metaData": changed[0]})
+        self.link_files(draft, actions)
+        actions = commit.actions(draft.base, self.session.client._user_id or "", attribution) + actions
+        version = draft.base + 1
+        while not self._put(version, actions):
+            theirs = self.actions(version)
+            if not commit.blind_append or any(of_kind(kind, theirs) for kind in ("metaData", "protocol")):
+                raise ConcurrentWriteException(self.label, version)
+            if commit.transaction and commit.transaction[0] in (each["appId"] for each in of_kind("txn", theirs)):
+                raise ConcurrentWriteException(self.label, version)
+            version += 1
+        if version and version % _CHECKPOINT_INTERVAL == 0:
+            # The write has succeeded, and a checkpoint only makes reading faster.
+            with suppress(DeltaError, OSError):
+                self.log().create_checkpoint()
+
+    def link_files(self, source: "DeltaFolder", actions: Sequence[Json]) -> None:
+        """Makes the files that the actions add, which are in `source`, be here too."""
+        for add in of_kind("add", actions) + of_kind("cdc", actions):
+            name = unquote(add["path"])
+            if Path(name).is_absolute() or ".." in Path(name).parts or "://" in name:
+                raise UnsupportedError(f"taking over {name}, which is outside the folder of {source.label}")
+            if not (self.path / name).exists():
+                _link(source.path / name, self.path / name)
+            if add.get("deletionVector"):
+                for file in source.path.glob("**/deletion_vector_*.bin"):
+                    if not (target := self.path / file.relative_to(source.path)).exists():
+                        _link(file, target)
+
+    def _put(self, version: int, actions: Sequence[Json]) -> bool:
+        """False if another writer has taken the version."""
+        temporary = self.path / _LOG / f".{uuid.uuid4().hex}.tmp"
+        temporary.parent.mkdir(exist_ok=True)
+        temporary.write_text("".join(f"{compact(action)}\n" for action in actions), encoding="utf-8")
+        try:
+            os.link(temporary, self._commit_file(version))
+        except FileExistsError:
+            return False
+        finally:
+            temporary.unlink()
+        return True
+
+    def _commit_file(self, version: int) -> Path:
+        return self.path / _LOG / f"{version:020}.json"
 
 
-def _statistics(layout: Layout) -> dict[str, str]:
-    """Keeps none for floating point. They leave out NaN, and where least equals greatest Sail reads NaN as that."""
-    names = [
-        field.name
-        for field in layout.schema
-        if isinstance(field.dataType, IntegralType | DecimalType | StringType | DateType | TimestampType)
-        and field.name not in layout.partition_columns
-        and field.name.isascii()
-        and field.name.isidentifier()
-    ]
-    if not names:
-        return {"delta.dataSkippingNumIndexedCols": "0"}
-    return {"delta.dataSkippingStatsColumns": ",".join(names[:_INDEXED_COLUMNS])}
+@dataclass(frozen=True)
+class Draft(DeltaFolder):
+    base: int = -1
+    """The table's version when the draft was made."""
+
+    def add(self, *actions: Json) -> None:
+        self._put(self.version() + 1, [{"commitInfo": {"timestamp": delta_log.now()}}, *actions])
+
+    def pending(self) -> list[Json]:
+        versions = range(self.base + 1, self.version() + 1)
+        return delta_log.squashed(action for version in versions for action in self.actions(version))
+
+    def declare(self, layout: Layout) -> None:
+        """The files stay as they are."""
+        described = {"schemaString": layout.schema.json(), "configuration": dict(layout.properties)}
+        before = self.protocol()
+        after = delta_log.protocol_for(layout, before)
+        self.add({"metaData": self.metadata() | described}, *([] if after == before else [{"protocol": after}]))
+
+    @contextmanager
+    def scratch(self) -> Iterator["Draft"]:
+        """A folder for a new table, which is never published."""
+        with self._draft(-1) as draft:
+            yield draft
+
+
+def _comparable(metadata: Json) -> Json:
+    return metadata | {"schemaString": json.loads(metadata["schemaString"])}
+
+
+def _link(source: str | Path, target: str | Path) -> None:
+    Path(target).parent.mkdir(parents=True, exist_ok=True)
+    try:
+        os.link(source, target)
+    except OSError:
+        # Another file system, or another user's file.
+        shutil.copy2(source, target)
 
 
 def is_path(name: Name, formats: Sequence[str] = ("delta",)) -> bool:

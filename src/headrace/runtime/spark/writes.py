@@ -1,11 +1,10 @@
 """Every write of rows to a Delta table, from SQL and from both DataFrame writers."""
 
-import shutil
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from pathlib import Path
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
+from deltalake import Schema
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F  # noqa: N812
@@ -13,8 +12,9 @@ from pyspark.sql.types import NumericType, StringType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns
-from headrace.runtime.spark.delta import DeltaFolder, Layout, is_path
+from headrace.runtime.spark import columns, commits, delta_files, delta_log
+from headrace.runtime.spark.delta import DeltaFolder, Draft, is_path
+from headrace.runtime.spark.delta_log import Commit, Layout
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.syntax import quoted, string
 
@@ -41,6 +41,11 @@ class Write:
     replace_where: str | Column | None = None
     dynamic: bool = False
     """Whether an overwrite replaces only the partitions that the rows fall in."""
+    transaction: tuple[str, int] | None = None
+    """An application's id and version, committed with the rows. If the table has that version, nothing is written."""
+    user_metadata: str | None = None
+    operation: str | None = None
+    """Its name in the table's history."""
 
 
 def overwrites_dynamically(session: "Session") -> bool:
@@ -65,7 +70,7 @@ def to_table(session: "Session", name: Name, write: Write) -> None:
     if write.mode == "ignore":
         return
     folder = DeltaFolder.named(session, metastore.full("table", name))
-    if write.location and not _is_same_folder(session.locations.local(write.location), folder.path):
+    if write.location and not folder.is_at(session.locations.local(write.location)):
         raise AnalysisException(f"The table {folder.label} already exists, and is not at {write.location}.")
     to_folder(folder, write)
     if write.mode == "replace":
@@ -81,20 +86,50 @@ def to_path(session: "Session", path: str, write: Write) -> None:
     to_folder(folder, write)
 
 
-def to_folder(folder: DeltaFolder, write: Write) -> None:
-    """To a table that exists."""
-    with folder.locked(shared=write.mode == "append" and not _merges_schema(folder.session, write)):
+def to_folder(folder: DeltaFolder, write: Write) -> int:
+    """To a table that exists. Gives the number of rows written."""
+    commit = _commit(folder, write, "WRITE")
+    commit.blind_append = write.mode == "append" and not _merges_schema(folder.session, write)
+    with folder.locked(shared=commit.blind_append and not commit.transaction):
+        if commits.is_repeat(folder, commit):
+            return 0
         layout = folder.layout()
-        if write.mode != "append" and layout.properties.get("delta.appendOnly", "").lower() == "true":
-            raise AnalysisException(f"[DELTA_CANNOT_MODIFY_APPEND_ONLY] {folder.label} allows only appends.")
-        if write.mode == "replace" or write.rows is None:
-            _define(folder, write, {})
-        elif write.mode == "overwrite" and write.overwrite_schema:
-            if write.dynamic or write.replace_where is not None:
-                raise UnsupportedError("overwriteSchema together with replaceWhere or a dynamic partition overwrite")
-            _define(folder, write, layout.properties)
-        else:
-            _add_rows(folder, layout, write.rows, write)
+        if write.mode != "append":
+            commits.require_removable(folder, layout)
+        with folder.change(commit) as draft:
+            if write.mode == "replace" or write.rows is None:
+                _define(draft, write, {})
+            elif write.mode == "overwrite" and write.overwrite_schema:
+                if write.dynamic or write.replace_where is not None:
+                    raise UnsupportedError(
+                        "overwriteSchema together with replaceWhere or a dynamic partition overwrite"
+                    )
+                _define(draft, write, layout.properties)
+            else:
+                _add_rows(draft, layout, write.rows, write)
+            commit.metrics |= delta_log.written(draft.pending())
+    return commit.metrics["numOutputRows"]
+
+
+def _commit(folder: DeltaFolder, write: Write, operation: str) -> Commit:
+    if write.mode == "replace":
+        operation = "CREATE OR REPLACE TABLE"
+    if operation != "WRITE" and write.rows is not None:
+        operation += " AS SELECT"
+    parameters = {
+        "mode": {"error": "ErrorIfExists", "replace": "Overwrite"}.get(write.mode, write.mode.title()),
+        "partitionBy": list(write.partition_columns),
+        "predicate": write.replace_where if isinstance(write.replace_where, str) else None,
+    }
+    commit = Commit(write.operation or operation, parameters, write.transaction, write.user_metadata)
+    return commits.with_settings(folder.session, commit)
+
+
+def _first_commit(folder: DeltaFolder, write: Write, operation: str) -> None:
+    commit = _commit(folder, write, operation)
+    with folder.change(commit) as draft:
+        _define(draft, write, {})
+        commit.metrics |= delta_log.written(draft.pending())
 
 
 def _create(session: "Session", name: Name, write: Write) -> bool:
@@ -111,19 +146,20 @@ def _create(session: "Session", name: Name, write: Write) -> bool:
         # The rows are written, so a task that lost the race for the name must not write them again.
         if not session.metastore.create("table", name, fields):
             winner = DeltaFolder.named(session, session.metastore.full("table", name))
-            return _is_same_folder(session.locations.local(write.location), winner.path)
+            return winner.is_at(session.locations.local(write.location))
         return True
-    staged.mkdir()
+    folder = DeltaFolder(session, staged, ".".join(name))
+    folder.create_folder()
     try:
-        _define(DeltaFolder(session, staged, ".".join(name)), write, {})
+        _first_commit(folder, write, "CREATE TABLE")
     except BaseException:
-        shutil.rmtree(staged)
+        folder.delete_folder()
         raise
     created = session.metastore.create(
         "table", name, fields | {"table_type": "MANAGED", "storage_location": str(staged)}
     )
     if not created:
-        shutil.rmtree(staged)
+        folder.delete_folder()
     return created
 
 
@@ -140,15 +176,15 @@ def _adopt(folder: DeltaFolder, write: Write) -> None:
 def _define_if_missing(folder: DeltaFolder, write: Write) -> bool:
     if folder.exists:
         return False
-    folder.path.mkdir(parents=True, exist_ok=True)
+    folder.create_folder()
     with folder.locked():
         missing = not folder.exists
         if missing:
-            _define(folder, write, {})
+            _first_commit(folder, write, "CREATE TABLE" if write.rows is None else "WRITE")
     return missing
 
 
-def _define(folder: DeltaFolder, write: Write, kept_properties: Mapping[str, str]) -> None:
+def _define(folder: Draft, write: Write, kept_properties: Mapping[str, str]) -> None:
     rows, schema = write.rows, write.schema
     if rows is not None:
         schema = schema or columns.storable(rows.schema)
@@ -161,10 +197,10 @@ def _define(folder: DeltaFolder, write: Write, kept_properties: Mapping[str, str
     partition_columns = columns.spelled_as_in(schema, write.partition_columns)
     if len(partition_columns) == len(schema):
         raise AnalysisException("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] Cannot use all columns as partition columns.")
-    folder.define(Layout(schema, partition_columns, {**kept_properties, **write.properties}), rows)
+    delta_files.define(folder, Layout(schema, partition_columns, {**kept_properties, **write.properties}), rows)
 
 
-def _add_rows(folder: DeltaFolder, layout: Layout, rows: DataFrame, write: Write) -> None:
+def _add_rows(folder: Draft, layout: Layout, rows: DataFrame, write: Write) -> None:
     partitions = layout.partition_columns
     if write.partition_columns and columns.spelled_as_in(layout.schema, write.partition_columns) != partitions:
         raise AnalysisException(
@@ -175,9 +211,9 @@ def _add_rows(folder: DeltaFolder, layout: Layout, rows: DataFrame, write: Write
     rows = columns.by_name(rows, schema, cast=write.cast)
     # Sail's own mergeSchema drops the new columns if the table has one that is NOT NULL.
     if changed := [each for each in schema if each not in layout.schema.fields]:
-        folder.add_columns(changed)
+        add_columns(folder, StructType(changed))
     if write.mode == "append":
-        folder.write(rows, "append", partitions)
+        delta_files.write(folder, rows, "append", partitions)
         return
     condition = write.replace_where
     if condition is not None:
@@ -186,13 +222,20 @@ def _add_rows(folder: DeltaFolder, layout: Layout, rows: DataFrame, write: Write
         condition = _partitions_of(rows, partitions)
         rows = _only_matching(rows, condition)
     if condition is None:
-        folder.write(rows, "overwrite", partitions)
+        delta_files.write(folder, rows, "overwrite", partitions)
     elif isinstance(condition, str):
         # Sail would also delete the rows for which the condition is NULL.
-        folder.write(rows, "overwrite", partitions, replaceWhere=f"({condition}\n) AND (({condition}\n) IS NOT NULL)")
+        delta_files.write(
+            folder, rows, "overwrite", partitions, replaceWhere=f"({condition}\n) AND (({condition}\n) IS NOT NULL)"
+        )
     else:
         kept = folder.read().filter(~F.coalesce(condition, F.lit(False)))
-        folder.write(kept.unionByName(rows), "overwrite", partitions)
+        delta_files.write(folder, kept.unionByName(rows), "overwrite", partitions)
+
+
+def add_columns(draft: Draft, fields: StructType) -> None:
+    """A struct that the table already has gains the fields that it lacks."""
+    draft.log().alter.add_columns(Schema.from_json(fields.json()).fields)
 
 
 def _merges_schema(session: "Session", write: Write) -> bool:
@@ -227,7 +270,3 @@ def _any_of(conditions: Sequence[str]) -> str:
         return conditions[0] if conditions else "FALSE"
     middle = len(conditions) // 2
     return f"({_any_of(conditions[:middle])} OR {_any_of(conditions[middle:])})"
-
-
-def _is_same_folder(one: Path, other: Path) -> bool:
-    return one.exists() and one.samefile(other)

@@ -8,7 +8,7 @@ from pyspark.errors import AnalysisException
 from pyspark.sql.types import StructType
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, queries, writes
+from headrace.runtime.spark import columns, commits, queries, writes
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.statements import clauses
@@ -76,9 +76,9 @@ def alter(session: "Session", cursor: Cursor) -> None:
         cursor.end("ALTER TABLE")
         if required := [field.name for field in fields if not field.nullable]:
             raise AnalysisException(f"The new column {required[0]} cannot be NOT NULL: the table's rows lack it.")
-        with folder.locked():
+        with commits.upkeep(folder, "ADD COLUMNS") as (draft, _):
             columns.check_unique(folder.layout().schema.names + [field.name for field in fields])
-            folder.add_columns(fields)
+            writes.add_columns(draft, StructType(fields))
 
 
 def drop(session: "Session", cursor: Cursor) -> None:

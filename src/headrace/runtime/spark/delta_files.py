@@ -1,0 +1,77 @@
+"""Has Sail write rows into a draft."""
+
+from collections.abc import Sequence
+from urllib.parse import unquote
+
+from deltalake import Schema
+from deltalake.transaction import AddAction, create_table_with_add_actions
+from pyspark.sql import DataFrame
+from pyspark.sql.connect import proto
+from pyspark.sql.types import BinaryType, DateType, DecimalType, IntegralType, StringType, TimestampType
+
+from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark.delta import Draft
+from headrace.runtime.spark.delta_log import CONSTRAINT, Layout, of_kind
+
+_LOGGED_PROPERTIES = ("delta.appendOnly", "delta.deletedFileRetentionDuration", "delta.logRetentionDuration")
+_INDEXED_COLUMNS = 32
+
+
+def is_logged(key: str) -> bool:
+    """Only the catalog keeps other properties. They tune storage, or turn on features that Sail cannot write."""
+    return key in _LOGGED_PROPERTIES or key.startswith(CONSTRAINT)
+
+
+def write(draft: Draft, rows: DataFrame, mode: str, partition_columns: Sequence[str], **options: str) -> None:
+    """The rows have exactly the table's columns."""
+    for name in partition_columns:
+        # Sail would log -1.5 as "-1.-50", after which nothing can open the table, and would change bytes.
+        kind = rows.schema[name].dataType
+        if isinstance(kind, BinaryType) or (isinstance(kind, DecimalType) and kind.scale):
+            raise UnsupportedError(f"partitioning by {name}, which is {kind.simpleString()}")
+    writer = rows.write.format("delta").mode(mode).partitionBy(list(partition_columns)).options(**options)
+    command: proto.Command = writer._write.command(draft.session.client)  # type: ignore[attr-defined]
+    command.write_operation.path = draft.url
+    draft.session.sail_command(command)
+
+
+def define(draft: Draft, layout: Layout, rows: DataFrame | None) -> None:
+    """Creates or replaces the table.
+
+    Sail would move partition columns to the end, take NOT NULL from the rows, and lose comments. So it only writes
+    the files, as a table of their own.
+    """
+    statistics, added = _statistics(layout), []
+    if rows is not None:
+        with draft.scratch() as scratch:
+            write(scratch, rows, "append", layout.partition_columns, **statistics)
+            draft.link_files(scratch, actions := scratch.pending())
+            added = of_kind("add", actions)
+    create_table_with_add_actions(
+        draft.url,
+        Schema.from_json(layout.schema.json()),
+        [
+            AddAction(
+                unquote(add["path"]), add["size"], add["partitionValues"], add["modificationTime"], True, add["stats"]
+            )
+            for add in added
+        ],
+        mode="overwrite" if draft.exists else "error",
+        partition_by=list(layout.partition_columns),
+        configuration={key: value for key, value in layout.properties.items() if is_logged(key)} | statistics,
+    )
+
+
+def _statistics(layout: Layout) -> dict[str, str]:
+    """Keeps none for floating point. They leave out NaN, and where least equals greatest Sail reads NaN as that."""
+    names = [
+        field.name
+        for field in layout.schema
+        if isinstance(field.dataType, IntegralType | DecimalType | StringType | DateType | TimestampType)
+        and field.name not in layout.partition_columns
+        and field.name.isascii()
+        and field.name.isidentifier()
+    ]
+    if not names:
+        return {"delta.dataSkippingNumIndexedCols": "0"}
+    return {"delta.dataSkippingStatsColumns": ",".join(names[:_INDEXED_COLUMNS])}

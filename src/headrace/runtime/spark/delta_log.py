@@ -1,0 +1,128 @@
+"""The actions of Delta's log, as values."""
+
+import json
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
+
+from pyspark.sql.types import StructType
+
+from headrace.model.json import Json, compact, without_none
+
+CONSTRAINT = "delta.constraints."
+GENERATED = "delta.generationExpression"
+IDENTITY = "delta.identity."
+DEFAULT = "CURRENT_DEFAULT"
+
+_FEATURES_OF_COLUMNS = {
+    GENERATED: "generatedColumns",
+    f"{IDENTITY}start": "identityColumns",
+    DEFAULT: "allowColumnDefaults",
+}
+# What a protocol means that names no features, by the writer's version from which it does.
+_IMPLIED_FEATURES = {
+    "appendOnly": 2,
+    "invariants": 2,
+    "checkConstraints": 3,
+    "changeDataFeed": 4,
+    "generatedColumns": 4,
+    "columnMapping": 5,
+    "identityColumns": 6,
+}
+_NAMES_FEATURES = 7
+
+
+@dataclass(frozen=True)
+class Layout:
+    schema: StructType
+    partition_columns: Sequence[str]
+    properties: Mapping[str, str]
+
+
+@dataclass
+class Commit:
+    """What the history says of one version."""
+
+    operation: str
+    parameters: Json = field(default_factory=dict)
+    transaction: tuple[str, int] | None = None
+    user_metadata: str | None = None
+    blind_append: bool = False
+    """Whether it only adds rows, so that other appends may run beside it."""
+    metrics: dict[str, int] = field(default_factory=dict)
+
+    def actions(self, read_version: int, user_name: str, attribution: Mapping[str, str]) -> list[Json]:
+        info = {
+            "timestamp": now(),
+            "userName": user_name,
+            "operation": self.operation,
+            "operationParameters": as_text(without_none(self.parameters)),
+            "readVersion": read_version if read_version >= 0 else None,
+            "isolationLevel": "Serializable",
+            "isBlindAppend": self.blind_append,
+            "operationMetrics": as_text(self.metrics),
+            "userMetadata": self.user_metadata,
+            "engineInfo": "Headrace",
+            "headrace": dict(attribution) or None,
+        }
+        actions: list[Json] = [{"commitInfo": without_none(info)}]
+        if self.transaction:
+            app_id, version = self.transaction
+            actions.append({"txn": {"appId": app_id, "version": version, "lastUpdated": now()}})
+        return actions
+
+
+def now() -> int:
+    return time.time_ns() // 1_000_000
+
+
+def as_text(values: Mapping[str, object] | None) -> dict[str, str]:
+    return {key: value if isinstance(value, str) else compact(value) for key, value in (values or {}).items()}
+
+
+def of_kind(kind: str, actions: Iterable[Json]) -> list[Json]:
+    return [action[kind] for action in actions if action.get(kind)]
+
+
+def squashed(actions: Iterable[Json]) -> list[Json]:
+    """The net effect of several commits."""
+    kept: dict[tuple[str, ...], Json] = {}
+    for action in actions:
+        for kind, body in action.items():
+            if kind in ("add", "remove", "cdc"):
+                file = body["path"], compact(body.get("deletionVector"))
+                if not kept.pop(("remove" if kind == "add" else "add", *file), None):
+                    kept[kind, *file] = {kind: body}
+            elif kind in ("protocol", "metaData", "domainMetadata"):
+                kept[kind, body.get("domain", "")] = {kind: body}
+    return list(kept.values())
+
+
+def removal(add: Json) -> Json:
+    known = {key: add[key] for key in ("path", "partitionValues", "size", "deletionVector") if key in add}
+    return {"remove": known | {"deletionTimestamp": now(), "dataChange": True, "extendedFileMetadata": True}}
+
+
+def written(actions: Iterable[Json]) -> dict[str, int]:
+    added = of_kind("add", actions)
+    return {
+        "numFiles": len(added),
+        "numOutputRows": sum(json.loads(add.get("stats") or "{}").get("numRecords", 0) for add in added),
+        "numOutputBytes": sum(add["size"] for add in added),
+    }
+
+
+def features(protocol: Json) -> set[str]:
+    if protocol["minWriterVersion"] == _NAMES_FEATURES:
+        return set(protocol.get("writerFeatures", ()))
+    return {name for name, since in _IMPLIED_FEATURES.items() if since <= protocol["minWriterVersion"]}
+
+
+def protocol_for(layout: Layout, protocol: Json) -> Json:
+    """Tells other writers of the rules that they must keep."""
+    needed = {name for key, name in _FEATURES_OF_COLUMNS.items() if any(key in each.metadata for each in layout.schema)}
+    if any(key.startswith(CONSTRAINT) for key in layout.properties):
+        needed.add("checkConstraints")
+    if needed <= features(protocol):
+        return protocol
+    return protocol | {"minWriterVersion": _NAMES_FEATURES, "writerFeatures": sorted(features(protocol) | needed)}
