@@ -1,0 +1,152 @@
+"""A Delta table as a stream: its rows at the start, and then the files that each commit adds."""
+
+import json
+import uuid
+from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
+from urllib.parse import unquote
+
+import pyarrow as pa
+from deltalake import DeltaTable
+from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
+
+from headrace.model.json import Json
+from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark import columns
+from headrace.runtime.spark.delta import DeltaFolder
+from headrace.runtime.spark.streaming.sources import Source, Waiting, in_batches, is_on
+
+_FILES_PER_TRIGGER = 1000
+_REFUSED = ("readChangeFeed", "readChangeData", "withEventTimeOrder", "ignoreFileDeletion")
+
+
+class TableSource(Source):
+    kind = "table"
+
+    def __init__(self, folder: DeltaFolder, options: Mapping[str, str]) -> None:
+        refused = [name for name in _REFUSED if is_on(options, name)]
+        refused += [name for name in ("versionAsOf", "timestampAsOf", "excludeRegex") if name.lower() in options]
+        if refused:
+            raise UnsupportedError(f"the option {refused[0]} for a stream")
+        if {"startingversion", "startingtimestamp"} <= options.keys():
+            raise AnalysisException("Give startingVersion or startingTimestamp, and not both.")
+        self.session, self.description = folder.session, f"DeltaSource[{folder.label}]"
+        self.schema = columns.storable(folder.layout().schema)
+        self._folder, self._options = folder, options
+
+    def waiting(self, history: Sequence[Json], *, limited: bool) -> list[Waiting]:
+        log = self._log(history)
+        table, latest = log.metadata().id, log.version()
+        first = history[-1]["last"] + 1 if history else self._starting_version(latest)
+        if first is None:
+            files = pa.table(log.get_add_actions(flatten=True))
+            size = {"FILES": len(files), "BYTES": sum(files["size_bytes"].to_pylist())}
+            size["RECORDS"] = sum(filter(None, files["num_records"].to_pylist()))
+            return [Waiting({"table": table, "first": None, "last": latest}, size)]
+        commits: list[tuple[int, list[Json]]] = []
+        for version in range(first, latest + 1):
+            try:
+                commits.append((version, self._added(version)))
+            except AnalysisException:
+                # The commits before it are good, and go first.
+                if not any(added for _, added in commits):
+                    raise
+                break
+        if not any(added for _, added in commits):
+            return [] if history else [Waiting({"table": table, "first": first, "last": latest})]
+        sizes = [(len(added), sum(add["size"] for add in added)) for _, added in commits]
+        cuts = in_batches(sizes, self._options, _FILES_PER_TRIGGER) if limited else [slice(None)]
+        return [_waiting(table, commits[cut]) for cut in cuts]
+
+    def read(self, offsets: Sequence[Json]) -> DataFrame:
+        self._log(offsets)
+        first, last = offsets[0]["first"], offsets[-1]["last"]
+        if first is not None:
+            return self._rows_added(first, last)
+        # Where rows are only ever added, the table holds them all, also after OPTIMIZE and VACUUM.
+        skips = any(is_on(self._options, name) for name in ("skipChangeCommits", "ignoreChanges", "ignoreDeletes"))
+        start = offsets[0]["last"] if skips else last
+        rows = columns.by_name(self._folder.read({"versionAsOf": str(start)}), self.schema, cast=False)
+        return rows if start == last else rows.union(self._rows_added(start + 1, last))
+
+    def _log(self, history: Sequence[Json]) -> DeltaTable:
+        log, label = self._folder.existing().log(), self._folder.label
+        if history and (history[-1]["table"] != log.metadata().id or history[-1]["last"] > log.version()):
+            raise AnalysisException(
+                f"[DIFFERENT_DELTA_TABLE_READ_BY_STREAMING_SOURCE] {label} is not the table that this stream has read "
+                "so far. To start again, use a new checkpoint."
+            )
+        if columns.storable(self._folder.layout().schema) != self.schema:
+            raise AnalysisException(f"[DELTA_SCHEMA_CHANGED] The columns of {label} have changed. Restart the stream.")
+        return log
+
+    def _starting_version(self, latest: int) -> int | None:
+        if text := self._options.get("startingtimestamp"):
+            moment = datetime.fromisoformat(text)
+            milliseconds = moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() * 1000
+            later = [each["version"] for each in self._folder.log().history() if each["timestamp"] >= milliseconds]
+            if not later:
+                raise AnalysisException(f"[DELTA_TIMESTAMP_GREATER_THAN_COMMIT] No commit is as late as {text}.")
+            return int(min(later))
+        if (text := self._options.get("startingversion")) is None:
+            return None
+        if text.lower() == "latest":
+            return latest + 1
+        if not text.isdecimal() or int(text) > latest + 1:
+            raise AnalysisException(f"startingVersion is 'latest' or a version up to {latest}, and not '{text}'.")
+        return int(text)
+
+    def _added(self, version: int) -> list[Json]:
+        label = self._folder.label
+        try:
+            actions = self._folder.actions(version)
+        except FileNotFoundError:
+            raise AnalysisException(
+                f"[DELTA_MISSING_FILES_UNEXPECTED_VERSION] The log of {label} no longer has version {version}."
+            ) from None
+        added, removed = (
+            [each[kind] for each in actions if kind in each and each[kind]["dataChange"]] for kind in ("add", "remove")
+        )
+        if not removed or is_on(self._options, "ignoreChanges"):
+            return added
+        if is_on(self._options, "skipChangeCommits") or (not added and is_on(self._options, "ignoreDeletes")):
+            return []
+        if added:
+            raise AnalysisException(
+                f"[DELTA_SOURCE_TABLE_IGNORE_CHANGES] Detected a data update in the source table {label} at version "
+                f"{version}. To pass over such commits, set the option skipChangeCommits to true."
+            )
+        raise AnalysisException(
+            f"[DELTA_SOURCE_IGNORE_DELETE] Detected deleted data in the source table {label} at version {version}. "
+            "To pass over deletes, set the option ignoreDeletes or skipChangeCommits to true."
+        )
+
+    def _rows_added(self, first: int, last: int) -> DataFrame:
+        """Through a table of links to those files, so that Sail reads them as it reads any Delta table."""
+        added = [add for version in range(first, last + 1) for add in self._added(version)]
+        if not added:
+            return self.no_rows()
+        scratch = self.session.locations.scratch / uuid.uuid4().hex
+        (scratch / "_delta_log").mkdir(parents=True)
+        actions = [{"protocol": self._folder.protocol()}, {"metaData": self._folder.metadata()}]
+        for index, add in enumerate(added):
+            if add.get("deletionVector"):
+                raise UnsupportedError("a stream over files with deletion vectors")
+            file = self._folder.path / unquote(add["path"]).removeprefix("file://")
+            if not file.exists():
+                raise AnalysisException(f"[DELTA_FILE_NOT_FOUND] VACUUM has removed {file}, which the stream needs.")
+            (scratch / f"{index}.parquet").symlink_to(file)
+            actions.append({"add": add | {"path": f"{index}.parquet"}})
+        (scratch / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
+        return columns.by_name(DeltaFolder(self.session, scratch, self._folder.label).read(), self.schema, cast=False)
+
+
+def _waiting(table: str, commits: Sequence[tuple[int, list[Json]]]) -> Waiting:
+    added = [add for _, each in commits for add in each]
+    records = sum(json.loads(add.get("stats") or "{}").get("numRecords", 0) for add in added)
+    return Waiting(
+        {"table": table, "first": commits[0][0], "last": commits[-1][0]},
+        {"FILES": len(added), "BYTES": sum(add["size"] for add in added), "RECORDS": records},
+        min((add["modificationTime"] / 1000 for add in added), default=None),
+    )
