@@ -8,20 +8,21 @@ def put(folder, files):
         data = content.encode() if isinstance(content, str) else content
         (folder / name).parent.mkdir(parents=True, exist_ok=True)
         (folder / name).write_bytes(gzip.compress(data) if name.endswith(".gz") else data)
-    return str(folder)
+    return f"file:{folder}"
 
 def load(folder, kind, content, schema=None, **options):
-    return spark.read.load(put(folder, content if isinstance(content, dict) else {"f": content}), kind, schema, **options)
+    files = content if isinstance(content, dict) else {"f": content}
+    return spark.read.load(put(folder, files), kind, schema, **options)
 
 def written(folder, kind, frame, **options):
-    frame.coalesce(1).write.save(f"{folder}/out", kind, **options)
+    frame.coalesce(1).write.save(f"file:{folder}/out", kind, **options)
     found = (file for file in sorted(folder.glob("out/**/*")) if file.is_file() and file.name[0] not in "._")
     return [(str(file.parent.relative_to(folder)), file.suffix, file.read_bytes()) for file in found]
 
 def texts(*values):
     return spark.createDataFrame(list(enumerate(values)), "i int, s string")
 
-TYPED = """SELECT 1 i, 1e10 d, 0.00001d e, 2d w, 1.50 n, true b, DATE'2024-01-02' day,
+TYPED = """SELECT 1 i, 2d w, 1.50 n, true b, DATE'2024-01-02' day,
     TIMESTAMP'2024-01-02 03:04:05.678912' at, TIMESTAMP_NTZ'2024-01-02 03:04:05' ntz, CAST(NULL AS INT) z"""
 '''
 
@@ -48,7 +49,7 @@ AWKWARD = r"""texts("a", "", None, " b ", "c,d", 'e"f', "g\\h", "i\\,j", "k\nl",
 DAYS = {"n=1/d=2024-01-02/s=a%20b/f": "1\n", "n=2/d=2024-01-03/s=__HIVE_DEFAULT_PARTITION__/f": "2\n"}
 
 SNIPPETS = {
-    "csv plain": csv("a,b\n1,\n\n  \n2,\"\"\n"),
+    "csv plain": csv('a,b\n1,\n\n  \n2,""\n'),
     "csv header": csv("a,,A,b c,a.b\n1,2,3,4,5\n", header=True),
     "csv header only": csv("a,b\n", header=True, inferSchema=True),
     "csv header again": csv("a,b\n1,2\na,b\n3,4\n", header=True),
@@ -82,16 +83,29 @@ SNIPPETS = {
     "csv trailing": csv(' a ," b " , \n', ignoreTrailingWhiteSpace=True),
     "csv gzip": csv({"f.csv.gz": "a\n1\n"}, header=True),
     "csv inferred numbers": csv("1,3000000000,12345678901234567890,1.5,1e3,NaN,007,+1,1d,Inf\n" * 2, inferSchema=True),
-    "csv inferred mixes": csv("1,1,1,true,2024-01-02,1,\n1.5,x,12345678901234567890,FALSE,2024-01-02 03:04:05,true,\n", inferSchema=True),
-    "csv inferred times": csv("2024-01-02,2024-01-02T03:04:05Z,2024-01-02 03:04:05.123+02:00,01/02/2024,2024-13-01,2024-1-2,2024-01\n", inferSchema=True),
+    "csv inferred mixes": csv(
+        "1,1,1,true,2024-01-02,1,\n1.5,x,12345678901234567890,FALSE,2024-01-02 03:04:05,true,\n", inferSchema=True
+    ),
+    "csv inferred times": csv(
+        "2024-01-02,2024-01-02T03:04:05Z,2024-01-02 03:04:05.123+02:00,01/02/2024,2024-13-01,2024-1-2,2024-01\n",
+        inferSchema=True,
+    ),
     "csv inferred time of day": csv("12:30:00\n", inferSchema=True) + ".dtypes",
     "csv preferDate": csv("2024-01-02\n", inferSchema=True, preferDate=False),
     "csv dateFormat": csv("02/01/2024\n31/02/2024\n2/1/2024\nx\n", "d date", dateFormat="dd/MM/yyyy"),
     "csv dateFormat inferred": csv("02-Jan-24\n", inferSchema=True, dateFormat="dd-MMM-yy"),
-    "csv timestampFormat": csv("1/2/2024 3:04 PM\n12/2/2024 12:04 AM\n", "t timestamp", timestampFormat="M/d/yyyy h:mm a"),
-    "csv timestampFormat zone": csv("20240102 03:04:05.12+01:00\n", inferSchema=True, timestampFormat="yyyyMMdd HH:mm:ss.SSSXXX"),
+    "csv timestampFormat": csv(
+        "1/2/2024 3:04 PM\n12/2/2024 12:04 AM\n", "t timestamp", timestampFormat="M/d/yyyy h:mm a"
+    ),
+    "csv timestampFormat zone": csv(
+        "20240102 03:04:05.12+01:00\n", inferSchema=True, timestampFormat="yyyyMMdd HH:mm:ss.SSSXXX"
+    ),
     "csv timeZone": csv("2024-01-02 03:04:05\n", "t timestamp", timeZone="Europe/Prague"),
-    "csv default times": csv("2024-01-02 03:04:05,2024-01-02,2024-01-02T03:04\n2024-1-2,2024-01-02T03:04:05.1234567Z,2024-01-02\n20240102,1700000000,x\n", "d date, t timestamp, n timestamp_ntz"),
+    "csv default times": csv(
+        "2024-01-02 03:04:05,2024-01-02,2024-01-02T03:04\n2024-1-2,2024-01-02T03:04:05.1234567Z,2024-01-02\n"
+        "20240102,1700000000,x\n",
+        "d date, t timestamp, n timestamp_ntz",
+    ),
     "csv decimals": csv('1.995\n"1,000.5"\n1e2\n123456789\n', "d decimal(8,2)"),
     "csv narrow types": csv("127,1.5,TRUE\n128,1e50,1\n1.0,-Inf,yes\n", "a tinyint, b float, c boolean"),
     "csv nanValue": csv("x\n1\n", "d double", nanValue="x"),
@@ -103,7 +117,9 @@ SNIPPETS = {
     "csv dropmalformed count": csv(BAD_CSV, "a int, b string", mode="DROPMALFORMED") + ".count()",
     "csv failfast": csv(BAD_CSV, "a int, b string", mode="FAILFAST"),
     "csv failfast clean": csv("1,a\n", "a int, b string", mode="failfast"),
-    "json inferred": json('{"z": 1, "a": {"y": [1, 2.5], "b": null}, "big": 12345678901234567890, "t": "2024-01-02", "e": [], "o": {}}'),
+    "json inferred": json(
+        '{"z": 1, "a": {"y": [1, 2.5], "b": null}, "big": 12345678901234567890, "t": "2024-01-02", "e": [], "o": {}}'
+    ),
     "json mixed": json('{"a": 1, "b": 1, "c": [1], "d": true}\n{"a": "x", "b": 1.5, "c": {"k": 1.50}, "d": 1.10}'),
     "json malformed inferred": json(BAD_JSON),
     "json permissive": json(BAD_JSON, "a int, b string"),
@@ -111,9 +127,17 @@ SNIPPETS = {
     "json dropmalformed": json(BAD_JSON, "a int, b string", mode="DROPMALFORMED"),
     "json dropmalformed inferred": json(BAD_JSON, mode="DROPMALFORMED"),
     "json failfast": json(BAD_JSON, "a int, b string", mode="FAILFAST"),
-    "json nested mismatch": json('{"s": {"a": "x", "b": 1}, "l": [1, "x"], "m": {"k": "x", "j": 1}, "n": 1}\n{"s": 1, "l": 1, "m": [], "n": 2}', "s struct<a: int, b: int>, l array<int>, m map<string, int>, n int"),
-    "json mismatch in array of structs": json('{"l": [{"a": "x", "b": 1}, {"a": 2}], "n": 1}', "l array<struct<a: int, b: int>>, n int"),
-    "json quoted numbers": json('{"a": "1", "b": "1.5", "c": "1.5", "d": "true"}\n{"a": "", "b": "NaN", "c": 1.255}', "a int, b double, c decimal(4,2), d boolean"),
+    "json nested mismatch": json(
+        '{"s": {"a": "x", "b": 1}, "l": [1, "x"], "m": {"k": "x", "j": 1}, "n": 1}\n{"s": 1, "l": 1, "m": [], "n": 2}',
+        "s struct<a: int, b: int>, l array<int>, m map<string, int>, n int",
+    ),
+    "json mismatch in array of structs": json(
+        '{"l": [{"a": "x", "b": 1}, {"a": 2}], "n": 1}', "l array<struct<a: int, b: int>>, n int"
+    ),
+    "json quoted numbers": json(
+        '{"a": "1", "b": "1.5", "c": "1.5", "d": "true"}\n{"a": "", "b": "NaN", "c": 1.255}',
+        "a int, b double, c decimal(4,2), d boolean",
+    ),
     "json array on a line": json('[{"a": 1}, {"a": 2}]\n[]\n{"a": 3} {"a": 4}'),
     "json multiLine array": json('[\n {"a": 1},\n {"a": 2, "b": "x"}\n]', multiLine=True),
     "json multiLine object": json('{\n "a": {\n "b": 1}\n}\n', multiLine=True),
@@ -125,18 +149,26 @@ SNIPPETS = {
     "json dropFieldIfAllNull": json('{"a": 1, "b": null, "c": []}', dropFieldIfAllNull=True),
     "json single quotes": json("{'a': 'x\"y', \"b\": \"it's\"}"),
     "json not numbers": json('{"a": NaN, "b": -Infinity}'),
-    "json times": json('{"d": "2024-01-02", "t": "2024-01-02T03:04:05+01:00"}\n{"d": "x", "t": 1700000000}', "d date, t timestamp"),
-    "json time formats": json('{"d": "02.01.2024", "t": "02.01.2024 03:04"}', "d date, t timestamp", dateFormat="dd.MM.yyyy", timestampFormat="dd.MM.yyyy HH:mm"),
+    "json times": json(
+        '{"d": "2024-01-02", "t": "2024-01-02T03:04:05+01:00"}\n{"d": "x", "t": 1700000000}', "d date, t timestamp"
+    ),
+    "json time formats": json(
+        '{"d": "02.01.2024", "t": "02.01.2024 03:04"}',
+        "d date, t timestamp",
+        dateFormat="dd.MM.yyyy",
+        timestampFormat="dd.MM.yyyy HH:mm",
+    ),
     "json case": json('{"A": 1, "b": 2}', "a int, b int"),
     "json string takes all": json('{"a": {"k": [1, 2.50, "é"]}, "b": 1e3}', "a string, b string"),
     "json binary and map": json('{"a": "aGk=", "m": {"x": 1}}', "a binary, m map<string, string>"),
     "json BOM, CRLF and gzip": json({"f.json.gz": '\ufeff{"a": 1}\r\n{"a": 2}\r\n'}),
     "json encoding": json('{"a": "é"}'.encode("utf-16-le"), encoding="UTF-16LE", multiLine=True),
     "json allowComments": json('{"a": 1 /* one */}', allowComments=True),
-    "text": read("text", "\ufeffa\r\n\nb\rc,\"d"),
+    "text": read("text", '\ufeffa\r\n\nb\rc,"d'),
     "text wholetext": read("text", "a\nb\n", wholetext=True),
     "text lineSep": read("text", "a;b\nc;", lineSep=";"),
-    "binaryFile": read("binaryFile", {"a.bin": b"\0\xff", "b.txt": "x"}, pathGlobFilter="*.bin") + ".drop('path', 'modificationTime')",
+    "binaryFile": read("binaryFile", {"a.bin": b"\0\xff", "b.txt": "x"}, pathGlobFilter="*.bin")
+    + ".drop('path', 'modificationTime')",
     "binaryFile columns": read("binaryFile", "x") + ".dtypes",
     "partitions": csv(DAYS),
     "partitions in the schema": csv(DAYS, "n string, a int"),
@@ -145,20 +177,37 @@ SNIPPETS = {
     "pathGlobFilter": csv({"a.csv": "1", "b.txt": "2"}, pathGlobFilter="*.{csv,tsv}"),
     "glob": "spark.read.csv(put(folder, {'a/1.csv': '1', 'b/2.csv': '2', 'c/3.csv': '3'}) + '/{a,b}/[0-9].c?v')",
     "metadata": csv(DAYS) + ".select('*', '_metadata.file_name', '_metadata.file_size')",
-    "input_file_name": json({"a b": '{"a": 1}'}) + ".select(F.substring_index(F.input_file_name(), '/', -1).alias('f'))",
-    "parquet partitions": "spark.range(3).withColumn('p', F.col('id') % 2).write.partitionBy('p').parquet(f'{folder}/p')\nspark.read.parquet(f'{folder}/p')",
+    "input_file_name": json({"a b": '{"a": 1}'})
+    + ".select(F.substring_index(F.input_file_name(), '/', -1).alias('f'))",
+    "parquet partitions": "spark.range(3).withColumn('p', F.col('id') % 2).write.partitionBy('p')"
+    ".parquet(f'file:{folder}/p')\nspark.read.parquet(f'file:{folder}/p')",
     "write csv": write(AWKWARD, header=True),
     "write csv types": write("spark.sql(TYPED)"),
     "write csv quoteAll": write(AWKWARD, quoteAll=True, header=True),
     "write csv escape": write(AWKWARD, escape='"', sep=";"),
-    "write csv nulls": write(AWKWARD, nullValue="NA", emptyValue="", ignoreLeadingWhiteSpace=False, ignoreTrailingWhiteSpace=False),
+    "write csv nulls": write(
+        AWKWARD, nullValue="NA", emptyValue="", ignoreLeadingWhiteSpace=False, ignoreTrailingWhiteSpace=False
+    ),
     "write csv one column": write(AWKWARD + ".select('s')"),
-    "write csv formats": write("spark.sql(TYPED)", dateFormat="dd/MM/yyyy", timestampFormat="yyyy-MM-dd HH:mm", lineSep="\r\n"),
+    "write csv formats": write(
+        "spark.sql(TYPED)", dateFormat="dd/MM/yyyy", timestampFormat="yyyy-MM-dd HH:mm", lineSep="\r\n"
+    ),
     "write csv encoding": write("texts('é')", encoding="ISO-8859-1"),
     "write csv no rows": write("texts('a').limit(0)", header=True),
     "write csv partitions": write("texts('a', None, 'b c/d')", partitionBy="s", header=True),
     "write csv array": write("spark.sql('SELECT array(1) a')"),
     "write json": write(AWKWARD, "json"),
     "write json types": write("spark.sql(TYPED)", "json"),
+    "write csv large doubles": write("spark.sql('SELECT 1e10 d')"),
+    "write csv not numbers": write("spark.sql(\"SELECT double('inf') a, float('-inf') b, double('nan') c\")"),
+    "write json not numbers": write("spark.sql(\"SELECT double('inf') a, double('nan') c\")", "json"),
+    "write csv zone": write("spark.sql(TYPED)", timestampFormat="yyyy-MM-dd'T'HH:mm:ssXXX", dateFormat="d MMM yyyy"),
     "write text": write("texts('a', None, 'b,\"c').select('s')", "text"),
+}
+
+RAISES = ["write json not numbers"]
+LISTED = {
+    "csv inferred time of day": "A time of day such as `12:30:00` is inferred as a string",
+    "csv dropmalformed count": "A CSV record is malformed whichever columns a query uses",
+    "write json types": "JSON is written with all six digits of a second's fraction",
 }

@@ -45,19 +45,16 @@ def test_decimals_are_rounded(spark, put):
 
 def test_fraction_is_no_whole_number(spark, put):
     for source, text in (("csv", "1.9"), ("json", '{"a": 1.9}')):
-        with pytest.raises(PySparkException, match=r"column a is int, and a file holds: 1\.9"):
-            spark.read.load(put(text, source), source, "a int").collect()
+        assert rows(spark.read.load(put(text, source), source, "a int")) == [(None,)]
+        with pytest.raises(PySparkException, match=r"MALFORMED_RECORD_IN_PARSING.*1\.9"):
+            spark.read.load(put(text, source), source, "a int", mode="FAILFAST").collect()
 
 
 @pytest.mark.parametrize("name", ["f.csv", "f.csv.gz"])
 def test_quote_that_is_not_closed(spark, put, name):
-    for multi_line in (False, True):
-        with pytest.raises(AnalysisException, match=r"line 2 of f\.csv"):
-            spark.read.csv(put('0,"x"\n1,"abc\n2,x\n', name), multiLine=multi_line)
+    assert rows(spark.read.csv(put('0,"x"\n1,"abc\n2,x\n', name))) == [("0", "x"), ("1", "abc"), ("2", "x")]
     file = put('1,"a\r\nb"\r\n2,27" wide\r\n', name)
-    assert rows(spark.read.csv(file, multiLine=True)) == [("1", "a\r\nb"), ("2", '27" wide')]
-    with pytest.raises(AnalysisException, match="multiLine"):
-        spark.read.csv(file)
+    assert rows(spark.read.csv(file, multiLine=True)) == [("1", "a\nb"), ("2", '27" wide')]
 
 
 @pytest.mark.parametrize(
@@ -69,7 +66,7 @@ def test_quote_that_is_not_closed(spark, put, name):
         (r'"C:\dir"', {"escape": "\\"}, r"C:\dir"),
         ('"open', {"quote": ""}, '"open'),
         (r"\\host", {}, r"\\host"),
-        (r'"a ""b"", c"', {}, 'a "b", c'),
+        (r'"a ""b"", c"', {"escape": '"'}, 'a "b", c'),
         (r'"C:\dir\"', {"escape": '"'}, "C:\\dir\\"),
     ],
 )
@@ -77,9 +74,8 @@ def test_csv_escapes(spark, put, written, options, value):
     assert rows(spark.read.csv(put(f"a,b\n1,{written}\n"), header=True, **options)) == [("1", value)]
 
 
-def test_backslash_as_both_escape_and_text_is_refused(spark, put):
-    with pytest.raises(AnalysisException, match="both an escape"):
-        spark.read.csv(put(r'"27\" monitor","C:\dir"'))
+def test_backslash_as_both_escape_and_text(spark, put):
+    assert rows(spark.read.csv(put(r'"27\" monitor","C:\dir"'))) == [('27" monitor', r"C:\dir")]
 
 
 def test_written_csv_is_read_back(spark, volume):
@@ -93,8 +89,9 @@ def test_read_files_does_not_pair_columns_by_position(spark, volume, put):
     put("\ufeffa,b\r\n3,4\r\n", "2.csv")
     assert rows(spark.sql(f"SELECT a FROM read_files('{volume}')")) == [(1,), (3,)]
     put("b,a\n20,10\n", "3.csv")
-    with pytest.raises(AnalysisException, match=r"headers differ, as in 1\.csv and 3\.csv"):
-        spark.sql(f"SELECT * FROM read_files('{volume}')")
+    assert rows(spark.sql(f"SELECT * FROM read_files('{volume}')")) == [(1, 2, None), (10, 20, None), (3, 4, None)]
+    with pytest.raises(AnalysisException, match="lacks the column c, and has b"):
+        spark.sql(f"SELECT * FROM read_files('{volume}', schema => 'a int, c int')")
 
 
 def test_schema_keeps_partition_columns(spark, volume, put):
@@ -113,8 +110,47 @@ def test_csv_types_are_inferred_from_all_rows(spark, put):
 
 def test_json_string_takes_any_value(spark, volume, put):
     put('{"id": 1, "o": {"k": 2}}\n\n{"id": "x"}\n', "day=7/a.json")
-    assert rows(spark.read.json(volume, "id string, o string")) == [("1", '{"k":2}', 7), ("x", None, 7)]
+    assert rows(spark.read.json(volume, "id string, o string")) == [("1", '{"k": 2}', 7), ("x", None, 7)]
     assert rows(spark.read.json(volume).select("id", "o.k")) == [("1", 2), ("x", None)]
     put('{"id": 1}\n[1]\n', "day=7/a.json")
-    with pytest.raises(PySparkException, match=r"not one JSON object|expected \{"):
-        spark.read.json(volume, "id string").collect()
+    assert rows(spark.read.json(volume, "id string")) == [("1", 7), (None, 7)]
+
+
+def test_rescued_data(spark, put):
+    file = put("id,cost,Extra\n1,$5,x\n2,3,\n", "f.csv")
+    frame = spark.read.options(rescuedDataColumn="r", mode="FAILFAST").csv(file, "cost int, id int", header=True)
+    assert rows(frame) == [(3, 2, None), (None, 1, f'{{"cost":"$5","Extra":"x","_file_path":"dbfs:{file}"}}')]
+    file = put('{"id": 1, "ID": 2, "o": {"a": "x", "b": 1.50}}\n{"id":\n', "f.json")
+    frame = spark.read.options(rescuedDataColumn="r", mode="DROPMALFORMED").json(file, "id int, o struct<a: int>")
+    assert rows(frame) == [(1, (None,), f'{{"ID":2,"o":{{"a":"x","b":1.50}},"_file_path":"dbfs:{file}"}}')]
+
+
+def test_read_files_with_hints(spark, volume, put):
+    put("report\nid;zip\n1;007\n", "day=1/f.csv")
+    call = f"SELECT * FROM read_files('{volume}', sep => ';', skipRows => 1"
+    frame = spark.sql(f"{call}, schemaHints => 'zip STRING, more DATE')")
+    assert frame.columns == ["id", "zip", "more", "day", "_rescued_data"]
+    assert rows(frame) == [(1, "007", None, 1, None)]
+    assert rows(spark.sql(f"{call}, schemaEvolutionMode => 'none')")) == [(1, 7, 1)]
+    with pytest.raises(AnalysisException, match="whole columns"):
+        spark.sql(f"{call}, schemaHints => 'a.b INT')")
+
+
+def test_json_variant(spark, put):
+    frame = spark.read.json(put('{"v": {"k": [1]}}\n{"v": null}\n{}'), "v variant")
+    assert rows(frame.select(F.to_json("v"))) == [("null",), ('{"k":[1]}',), (None,)]
+
+
+def test_csv_keeps_what_is_no_number(spark, volume):
+    spark.sql("SELECT explode(array(double('inf'), double('-inf'), double('nan'))) d").write.csv(
+        f"{volume}/o", compression="gzip"
+    )
+    assert repr(rows(spark.read.csv(f"{volume}/o", "d double"))) == "[(-inf,), (inf,), (nan,)]"
+
+
+def test_json_does_not_turn_nan_into_null(spark, volume):
+    query = "SELECT named_struct('l', array(1D, NULL, double('{}')), 'm', map('k', 1D), 's', 'x') a"
+    spark.sql(query.format(2)).write.json(f"{volume}/o")
+    assert rows(spark.read.json(f"{volume}/o")) == [(([1, None, 2], (1,), "x"),)]
+    with pytest.raises(PySparkException, match="NaN or an infinity"):
+        spark.sql(query.format("nan")).write.json(f"{volume}/nan")

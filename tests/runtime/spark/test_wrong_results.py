@@ -219,10 +219,10 @@ def test_file_options_work_or_are_refused(spark, volume, on_disk):
     (on_disk / "f").write_text("NA,-1\nb,2\n")
     assert rows(spark.read.csv(f"{volume}/f", nullValue="NA")) == [("b", "2"), (None, "-1")]
     assert rows(spark.read.csv(f"{volume}/f", "a string, b int", nullValue="-1")) == [("NA", None), ("b", 2)]
-    with pytest.raises(UnsupportedError, match="dateFormat='yyyy-dd-MM'"):
-        spark.read.csv(f"{volume}/f", dateFormat="yyyy-dd-MM")
+    with pytest.raises(UnsupportedError, match="badRecordsPath"):
+        spark.read.option("badRecordsPath", volume).csv(f"{volume}/f")
     with pytest.raises(UnsupportedError, match="encoding"):
-        spark.range(1).write.csv(f"{volume}/out", encoding="cp1250")
+        spark.range(1).write.json(f"{volume}/out", encoding="cp1250")
     with pytest.raises(UnsupportedError, match="replaceUsing"):
         spark.range(1).write.options(replaceUsing="id").saveAsTable("t")
 

@@ -1,21 +1,30 @@
-"""A read of files: which ones, their partition columns, and what `_metadata` says of each."""
+"""A read of files. Sail scans what it reads as Spark does, and `records` parses the rest."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F  # noqa: N812
-from pyspark.sql.types import StructField, StructType
+from pyspark.sql.types import StringType, StructField, StructType
 
-from headrace.runtime.spark import columns, file_metadata, files, partitions
-from headrace.runtime.spark.formats import Source
+from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark import clean_files, columns, file_metadata, file_options, file_selection, formats
+from headrace.runtime.spark.clean_files import Scan
+from headrace.runtime.spark.file_selection import METADATA, Selection
+from headrace.runtime.spark.records import staging
+from headrace.runtime.spark.records.csv_records import Csv
+from headrace.runtime.spark.records.json_records import Json
+from headrace.runtime.spark.records.plain import Binary, Text
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
+
+# Below this, parsing takes no longer than showing that Sail may scan.
+LARGE_BYTES = 2**18
+# Each file costs a scan time too.
+_FILES_PER_THRESHOLD = 32
+_CORRUPT, _RESCUED = "columnnameofcorruptrecord", "rescueddatacolumn"
 
 
 def read(
@@ -27,93 +36,105 @@ def read(
     *,
     by_name: bool = False,
 ) -> DataFrame:
-    """`options` has its keys in lower case. `by_name` is for `read_files` and its kin."""
-    urls = files.sources(session, paths, options, has_schema=schema is not None)
-    ours = ("basepath", "modifiedafter", "modifiedbefore")
-    source = Source(session, kind, urls, {key: value for key, value in options.items() if key not in ours})
-    chosen = [file for file in source.files if _is_in_time(file, options)]
-    roots = _roots(source, options.get("basepath"), by_name)
-    values = {file: partitions.values_of(file, roots) for file in chosen}
-    types = partitions.types_of(list(values.values()))
-    infers = not types or session.setting("spark.sql.sources.partitionColumnTypeInference.enabled", "true") == "true"
-    keys = StructType()
-    for name, inferred in types.items():
-        given = columns.field_named(schema, name) if schema else None
-        keys.add(given.name if given else name, given.dataType if given else inferred if infers else "string")
+    """`options` has its keys in lower case.
 
-    def part(group: Sequence[Path], fields: StructType | None) -> DataFrame:
-        own = StructType([each for each in fields if not columns.field_named(keys, each.name)]) if fields else None
-        rows = replace(source, urls=[file.as_uri() for file in group]).read(own)
-        pairs = zip(keys, values[group[0]].values(), strict=True)
-        constants = {key.name: F.lit(value).cast(key.dataType) for key, value in pairs}
-        return rows.drop(*constants).withColumns(constants) if constants else rows
-
-    if not chosen and source.files:
-        if schema is None:
-            raise AnalysisException("[UNABLE_TO_INFER_SCHEMA] No file was modified in that time. Give a schema.")
-        rows = session.createDataFrame([], schema)
-    elif chosen and options.keys() & {*ours, "recursivefilelookup"}:
-        groups: dict[tuple[str | None, ...], list[Path]] = {}
-        for file in chosen:
-            groups.setdefault(tuple(values[file].values()), []).append(file)
-        fields = schema or (part(chosen, None).schema if len(groups) > 1 else None)
-        rows = _union([part(group, fields) for group in groups.values()])
+    With `by_name`, as for `read_files`, each CSV file's header says which columns it has, and folders are partitions
+    even in a recursive lookup.
+    """
+    options = _settled(session, kind, options)
+    chosen = file_selection.select(session, paths, options, schema, always_partitioned=by_name)
+    if schema is None and not chosen.files and kind not in ("text", "binaryfile"):
+        raise AnalysisException("[UNABLE_TO_INFER_SCHEMA] The options leave no file to read. Give a schema.")
+    given = _without_keys(schema, chosen) if schema else None
+    parser = _parser(session, kind, options, by_name=by_name)
+    scan = _scan(chosen, kind, parser, staging.without_added(given, options) if given else None, options)
+    if scan is None:
+        parser = parser or Text(options)
+        found = given or parser.schema(chosen.files)
+        # A CSV file's own column takes up its place, even if a partition replaces it.
+        own = StructType(
+            [
+                StructField(f"{each.name} in the file", each.dataType)
+                if columns.field_named(chosen.keys, each.name)
+                else each
+                for each in found
+            ]
+        )
+        parsed = staging.read(chosen, parser, _with_rescued(own, options), options)
+        shown = [*_without_keys(found, chosen).names, *chosen.keys.names]
     else:
-        rows = source.read(schema)
-        if keys:
-            rows = rows.withColumns({key.name: columns.column(key.name).cast(key.dataType) for key in keys})
+        parsed = scan(chosen)
+        shown = [*given.names, *chosen.keys.names] if given else parsed.columns
+    if (rescued := options.get(_RESCUED)) and rescued not in shown:
+        shown = [*shown, rescued]
+    absent = {options.get(_CORRUPT), rescued} - set(parsed.columns) if scan else set()
+    values = [F.lit(None).cast("string").alias(name) if name in absent else columns.column(name) for name in shown]
 
     def with_metadata() -> DataFrame:
-        if not chosen:
-            return rows.withColumn(file_metadata.HIDDEN, _metadata("", 0, 0))
-        fields = StructType([StructField(each.name, each.dataType) for each in rows.schema])
-        parts = []
-        for file in chosen:
-            status = file.stat()
-            facts = _metadata(session.locations.shown(file), status.st_size, status.st_mtime_ns // 10**6)
-            parts.append(part([file], fields).select(*map(columns.column, fields.names), facts))
-        return _union(parts)
+        if scan is None:
+            return parsed.select(*values, file_metadata.HIDDEN)
+        return file_selection.union(
+            [scan(chosen.only([file])).select(*values, _metadata(chosen.metadata(file))) for file in chosen.files]
+        )
 
-    if "_metadata" in rows.columns:
-        return rows
-    return file_metadata.offered(rows, lambda: session.relation_of(with_metadata()))
+    if "_metadata" in shown:
+        return parsed.select(*values)
+    return file_metadata.offered(parsed.select(*values), lambda: session.relation_of(with_metadata()))
 
 
-def _roots(source: Source, base_path: str | None, by_name: bool) -> list[Path]:
-    """The folders below which partitions begin."""
-    if base_path is None:
-        recursive = source.options.get("recursivefilelookup", "").lower() == "true"
-        return [] if recursive and not by_name else [files.path_of(url) for url in source.urls if url.endswith("/")]
-    base = source.session.locations.local(base_path)
-    if outside := next((file for file in source.files if base not in file.parents), None):
-        raise AnalysisException(f"Wrong basePath {base_path} for {source.session.locations.shown(outside)}.")
-    return [base]
+def _settled(session: "Session", kind: str, options: Mapping[str, str]) -> Mapping[str, str]:
+    file_options.check_read(options)
+    if kind not in ("csv", "json"):
+        return {key: value for key, value in options.items() if key != _CORRUPT}
+    has_formats = options.keys() & {"dateformat", "timestampformat"}
+    if has_formats and session.setting("spark.sql.legacy.timeParserPolicy", "") == "legacy":
+        raise UnsupportedError("dateFormat and timestampFormat with spark.sql.legacy.timeParserPolicy=LEGACY")
+    return {_CORRUPT: str(session.conf.get("spark.sql.columnNameOfCorruptRecord", "_corrupt_record")), **options}
 
 
-def _is_in_time(file: Path, options: Mapping[str, str]) -> bool:
-    for name, sign in (("modifiedAfter", 1), ("modifiedBefore", -1)):
-        if text := options.get(name.lower()):
-            try:
-                limit = datetime.fromisoformat(text)
-            except ValueError:
-                raise AnalysisException(f"The option {name}={text!r} is not like 2024-01-31T12:00:00.") from None
-            if sign * (file.stat().st_mtime - limit.replace(tzinfo=limit.tzinfo or UTC).timestamp()) <= 0:
-                return False
-    return True
+def _parser(session: "Session", kind: str, options: Mapping[str, str], *, by_name: bool) -> staging.Parser | None:
+    match kind:
+        case "csv":
+            return Csv(options, by_name=by_name)
+        case "json":
+            return Json(options)
+        case "text":
+            return Text(options)
+        case "binaryfile":
+            return Binary(session.locations)
+    return None
 
 
-def _metadata(path: str, size: int, modified_ms: int) -> Column:
-    return F.struct(
-        F.lit(path).alias("file_path"),
-        F.lit(path.rpartition("/")[2]).alias("file_name"),
-        F.lit(size).cast("long").alias("file_size"),
-        F.lit(0).cast("long").alias("file_block_start"),
-        F.lit(size).cast("long").alias("file_block_length"),
-        F.timestamp_millis(F.lit(modified_ms)).alias("file_modification_time"),
-    ).alias(file_metadata.HIDDEN)
+def _scan(
+    chosen: Selection, kind: str, parser: staging.Parser | None, schema: StructType | None, options: Mapping[str, str]
+) -> Scan | None:
+    if not chosen.files:
+        return None
+    if parser is None:
+        if schema and _RESCUED in options:
+            formats.require_nothing_to_rescue(chosen, kind, schema)
+        stored = schema or _without_keys(formats.stored_schema(chosen, kind, options), chosen)
+        return lambda some: some.load(kind, stored, {})
+    is_mixed = len({file.suffix if file.suffix in (".gz", ".bz2", ".zst", ".lz4") else "" for file in chosen.files}) > 1
+    threshold = LARGE_BYTES * max(1, len(chosen.files) // _FILES_PER_THRESHOLD)
+    if is_mixed or sum(file.stat().st_size for file in chosen.files) < threshold:
+        return None
+    if isinstance(parser, Csv):
+        return clean_files.csv(chosen, parser, schema)
+    if isinstance(parser, Text):
+        return clean_files.text(chosen, schema or parser.schema(()), options)
+    return clean_files.json(chosen, parser, schema, options) if isinstance(parser, Json) else None
 
 
-def _union(parts: Sequence[DataFrame]) -> DataFrame:
-    """Balanced, since a plan can be only so deep."""
-    half = len(parts) // 2
-    return _union(parts[:half]).union(_union(parts[half:])) if half else parts[0]
+def _without_keys(schema: StructType, chosen: Selection) -> StructType:
+    return StructType([each for each in schema if not columns.field_named(chosen.keys, each.name)])
+
+
+def _with_rescued(schema: StructType, options: Mapping[str, str]) -> StructType:
+    name = options.get(_RESCUED)
+    return StructType([*schema, StructField(name, StringType())]) if name and name not in schema.names else schema
+
+
+def _metadata(facts: Sequence[object]) -> Column:
+    fields = (F.lit(value).cast(field.dataType).alias(field.name) for value, field in zip(facts, METADATA, strict=True))
+    return F.struct(*fields).alias(file_metadata.HIDDEN)

@@ -3,18 +3,21 @@
 import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
+from functools import reduce
+from operator import or_
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
-from pyspark.sql import DataFrame
+from pyspark.sql import Column, DataFrame
 from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.connect import proto
-from pyspark.sql.types import StringType
+from pyspark.sql.types import ArrayType, DataType, DoubleType, FloatType, MapType, StructType
 
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import columns, file_options, partitions
+from headrace.runtime.spark.csv_writing import CsvWrite
 from headrace.runtime.spark.locations import is_hidden
 from headrace.runtime.spark.writes import Write
 
@@ -22,11 +25,12 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 FORMATS = ("csv", "json", "parquet", "text", "avro", "orc", "binaryfile")
+# An option with the URLs that a parsed copy came from.
+ORIGINS = "origins"
 
 
 def sources(session: "Session", paths: Sequence[str], options: Mapping[str, str], *, has_schema: bool) -> list[str]:
     """The URLs that make Sail read the files that Spark would. `options` has its keys in lower case."""
-    file_options.check(options, writing=False)
     recursive = options.get("recursivefilelookup", "").lower() == "true"
     found: list[Path] = []
     for given in paths:
@@ -36,15 +40,6 @@ def sources(session: "Session", paths: Sequence[str], options: Mapping[str, str]
     if not has_schema and not any(path.is_file() or any(_visible(path)) for path in found):
         raise AnalysisException(f"[UNABLE_TO_INFER_SCHEMA] No files are in {', '.join(paths)}. Give a schema.")
     return [path.as_uri() + ("/" if path.is_dir() else "") for path in found]
-
-
-def with_null_partitions(rows: DataFrame, urls: Sequence[str]) -> DataFrame:
-    """Sail reads the folder for NULL as that text."""
-    folders = (path for path in map(path_of, urls) if any(path.glob("*=*/")))
-    names = {each.name.partition("=")[0] for folder in folders for each in folder.rglob(f"*={partitions.NULL}")}
-    for name in names & set(rows.columns):
-        rows = rows.withColumn(name, F.nullif(columns.column(name), F.lit(partitions.NULL)))
-    return rows
 
 
 def below(path: Path) -> Iterator[Path]:
@@ -90,7 +85,9 @@ def write(session: "Session", operation: proto.WriteOperation, source: str, give
         return
     if how.replace_where is not None or (how.dynamic and how.partition_columns and how.mode == "overwrite"):
         raise UnsupportedError(f"replaceWhere or a dynamic partition overwrite for {source} files, only for Delta")
-    file_options.check(operation.options, writing=True)
+    options = {key.lower(): value for key, value in operation.options.items()}
+    file_options.check_write(options, source)
+    csv = CsvWrite(how.rows, options, how.partition_columns) if how.rows and source == "csv" else None
     folder = session.locations.writable(given or "")
     _refuse_delta(folder, given or "")
     if folder.exists() and how.mode == "ignore":
@@ -103,14 +100,18 @@ def write(session: "Session", operation: proto.WriteOperation, source: str, give
     staging.mkdir(parents=True)
     for key in [key for key in operation.options if key.lower() == "path"]:
         del command.write_operation.options[key]
-    if rows := how.rows:
-        if source == "csv":
-            rows = _with_escapes(rows, operation.options, how.partition_columns)
+    if csv:
+        command.write_operation.source = "text"
+        command.write_operation.options.clear()
+    if rows := csv.lines() if csv else how.rows:
+        rows = _finite(rows) if source == "json" else rows
         command.write_operation.input.CopyFrom(session.relation_of(_with_named_nulls(rows, how.partition_columns)))
     command.write_operation.path = f"{staging.as_uri()}/"
     command.write_operation.mode = proto.WriteOperation.SAVE_MODE_APPEND
     try:
         session.sail_command(command)
+        if csv:
+            csv.finish(staging)
         _publish(staging, folder, overwrite=how.mode == "overwrite")
     except BaseException:
         shutil.rmtree(staging, ignore_errors=True)
@@ -119,20 +120,30 @@ def write(session: "Session", operation: proto.WriteOperation, source: str, give
         raise
 
 
-def _with_escapes(rows: DataFrame, given: Mapping[str, str], partition_columns: Sequence[str]) -> DataFrame:
-    """Doubles each backslash of a value that will be in quotes, as Spark does and as a read expects."""
-    options = {key.lower(): value for key, value in given.items()}
-    if options.get("escape", "\\") != "\\":
-        return rows
-    special = options.get("sep", options.get("delimiter", ",")).replace("\\t", "\t") + options.get("quote", '"')
-    pattern = "[" + "".join(f"\\x{{{ord(each):x}}}" for each in special + "\r\n") + "]"
-    keys = columns.spelled_as_in(rows.schema, partition_columns)
-    names = [each.name for each in rows.schema if isinstance(each.dataType, StringType) and each.name not in keys]
-    doubled = {
-        name: F.when(value.rlike(pattern), F.replace(value, F.lit("\\"), F.lit("\\\\"))).otherwise(value)
-        for name, value in zip(names, map(columns.column, names), strict=True)
+def _finite(rows: DataFrame) -> DataFrame:
+    """Sail would write null for a NaN or an infinity."""
+    refusal = "Headrace does not support writing NaN or an infinity to JSON. Cast this column to a string: "
+    checked = {
+        each.name: columns.required(~F.coalesce(found, F.lit(False)), value, each.dataType, refusal + each.name)
+        for each in rows.schema
+        if (found := _has_non_finite(value := columns.column(each.name), each.dataType)) is not None
     }
-    return rows.withColumns(doubled) if doubled else rows
+    return rows.withColumns(checked) if checked else rows
+
+
+def _has_non_finite(value: Column, kind: DataType) -> Column | None:
+    match kind:
+        case FloatType() | DoubleType():
+            return F.isnan(value) | (F.abs(value) == float("inf"))
+        case StructType():
+            found = (_has_non_finite(value.getField(each.name), each.dataType) for each in kind)
+            tests = [each for each in found if each is not None]
+            return reduce(or_, tests) if tests else None
+        case MapType():
+            return _has_non_finite(F.map_values(value), ArrayType(kind.valueType))
+        case ArrayType(elementType=element) if _has_non_finite(value, element) is not None:
+            return F.exists(value, lambda each: F.lit(_has_non_finite(each, element)))
+    return None
 
 
 def _with_named_nulls(rows: DataFrame, partition_columns: Sequence[str]) -> DataFrame:

@@ -7,12 +7,22 @@ from pathlib import Path
 from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
-from pyspark.sql.types import DataType, DateType, DecimalType, DoubleType, IntegerType, LongType, StringType
+from pyspark.sql.types import (
+    DataType,
+    DateType,
+    DecimalType,
+    DoubleType,
+    IntegerType,
+    LongType,
+    StringType,
+    TimestampType,
+)
 
 NULL = "__HIVE_DEFAULT_PARTITION__"
 _WHOLE = re.compile(r"[-+]?[0-9]+")
 _FRACTION = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]+)?")
 _DAY = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
+_CLOCK = re.compile(r"( ([01][0-9]|2[0-3]):[0-5][0-9]:[0-5][0-9](\.[0-9])?)?")
 
 
 def values_of(file: Path, roots: Iterable[Path]) -> dict[str, str | None]:
@@ -36,7 +46,11 @@ def _type(values: set[str]) -> DataType:
         return IntegerType() if bits < 32 else LongType() if bits < 64 else DecimalType(38, 0)
     if all(map(_FRACTION.fullmatch, values)):
         return DoubleType()
-    return DateType() if all(map(_is_day, values)) else StringType()
+    if all(map(_is_day, values)):
+        return DateType()
+    return (
+        TimestampType() if all(_is_day(each[:10]) and _CLOCK.fullmatch(each[10:]) for each in values) else StringType()
+    )
 
 
 def _is_day(value: str) -> bool:

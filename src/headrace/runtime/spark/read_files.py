@@ -2,45 +2,68 @@
 
 from typing import TYPE_CHECKING
 
-from pyspark.errors import AnalysisException
+from pyspark.errors import AnalysisException, PySparkException
 from pyspark.sql import DataFrame
+from pyspark.sql.types import StructType
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import file_reads, files, formats
+from headrace.runtime.spark import columns, file_reads, files
 from headrace.runtime.spark.locations import is_hidden
 from headrace.runtime.spark.syntax import Cursor
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
-# Where Databricks' defaults for this function differ from those of `spark.read`.
-_DEFAULTS = {"recursivefilelookup": "true"}
-_CSV_DEFAULTS = {"header": "true", "inferschema": "true"}
 _RENAMED = {"infercolumntypes": "inferschema", "filenamepattern": "pathglobfilter"}
+_RESCUED = "rescueddatacolumn"
 
 
-def read_files(session: "Session", call: Cursor) -> DataFrame:
+def arguments_of(session: "Session", call: Cursor) -> tuple[str, str, dict[str, str]]:
+    """The path, the format and the options."""
     arguments = call.items()
     if not arguments:
         raise AnalysisException("read_files needs a path.")
     path = _value(session, arguments[0])
-    options = {}
+    # Where Databricks' defaults for this function differ from those of `spark.read`.
+    options = {"recursivefilelookup": "true", "header": "true", "inferschema": "true"}
     for argument in arguments[1:]:
         name = argument.word().lower()
         argument.expect("=>")
         options[_RENAMED.get(name, name)] = _value(session, argument)
-    if refused := options.keys() & {"schemahints", "rescueddatacolumn", "partitioncolumns"}:
-        raise UnsupportedError(f"the option {min(refused)} of read_files")
-    source = (options.pop("format", None) or _format_of(session, path)).lower()
-    schema = options.pop("schema", None)
-    defaults = _DEFAULTS | (_CSV_DEFAULTS if source == "csv" else {})
-    options = defaults | options
-    if source == "csv" and options["header"].lower() == "true":
-        # Databricks matches the columns of each file by name.
-        urls = files.sources(session, [path], options, has_schema=bool(schema))
-        formats.require_same_headers(formats.Source(session, source, urls, options))
-    parsed = session._parse_ddl(schema) if schema else None
-    return file_reads.read(session, source, [path], options, parsed, by_name=True)  # type: ignore[arg-type]
+    return path, (options.pop("format", None) or _format_of(session, path)).lower(), options
+
+
+def read_files(session: "Session", call: Cursor) -> DataFrame:
+    path, source, options = arguments_of(session, call)
+    if source not in files.FORMATS:
+        session.locations.matches(path)
+        raise UnsupportedError(f"the format {source} in read_files")
+    if source == "json" and options["inferschema"].lower() == "false":
+        raise UnsupportedError("inferColumnTypes => false for JSON in read_files. Give a schema of strings")
+    if given := options.pop("schema", None):
+        return file_reads.read(session, source, [path], options, _columns(session, given), by_name=True)
+    if options.get("schemaevolutionmode", "").lower() != "none" and source not in ("text", "binaryfile"):
+        options.setdefault(_RESCUED, "_rescued_data")
+    rows = file_reads.read(session, source, [path], options, None, by_name=True)
+    if hints := options.get("schemahints"):
+        schema = _hinted(rows.drop(options.get(_RESCUED, "")).schema, _columns(session, hints))
+        return file_reads.read(session, source, [path], options, schema, by_name=True)
+    return rows
+
+
+def _columns(session: "Session", text: str) -> StructType:
+    try:
+        schema = session._parse_ddl(text)
+    except PySparkException:
+        schema = None
+    if not isinstance(schema, StructType):
+        raise AnalysisException(f"read_files takes whole columns with their types, such as 'id INT', and not {text!r}.")
+    return schema
+
+
+def _hinted(inferred: StructType, hints: StructType) -> StructType:
+    kept = [columns.field_named(hints, each.name) or each for each in inferred]
+    return StructType([*kept, *(each for each in hints if not columns.field_named(inferred, each.name))])
 
 
 def _value(session: "Session", argument: Cursor) -> str:
