@@ -55,7 +55,9 @@ def test_a_run_whose_decision_raises_fails_alone(world, monkeypatch):
 
 def test_an_attempt_whose_launch_cannot_be_made_fails_alone(world, monkeypatch):
     launch_of = loop.launch_of
-    monkeypatch.setattr(loop, "launch_of", lambda live, each: 1 / 0 if each.task_key == "a" else launch_of(live, each))
+    monkeypatch.setattr(
+        loop, "launch_of", lambda live, each, site: 1 / 0 if each.task_key == "a" else launch_of(live, each, site)
+    )
     broken = world.start(job(task("a")))
     assert world.run(HEALTHY).run.status.result == "SUCCESS"
     status = world.history(broken).run.status

@@ -100,7 +100,8 @@ def test_an_error_names_notebook_cell_and_line_and_has_no_frame_of_ours(project)
 def test_what_cannot_run_fails_by_name(project):
     cases = {
         "scala": (magic("%scala\nval x = 1"), "does not support %scala cells"),
-        "pip": ("%pip install requests", "does not support %pip"),
+        "pip": ("%pip uninstall requests", "does not support %pip uninstall"),
+        "pipeline": ("import dlt", "does not support Lakeflow pipelines"),
         "cycle": (magic("%run ./cycle"), "forms a cycle"),
         "absent": (magic("%run ./nowhere"), "Notebook not found: ./nowhere"),
         "not_alone": (magic("%run ./scala\nprint(1)"), "must be alone in its cell"),

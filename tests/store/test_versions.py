@@ -5,7 +5,7 @@ import pytest
 from sqlalchemy import create_engine, inspect
 
 from headrace.model.errors import InvalidStateError
-from headrace.store import versions
+from headrace.store import runs, securables, versions
 from headrace.store.database import Database
 from headrace.store.tables import SCHEMA_VERSION, metadata
 
@@ -52,3 +52,24 @@ def test_a_newer_format_is_refused_and_left_as_it_is(tmp_path):
         with pytest.raises(InvalidStateError, match=f"format 9000.* up to {SCHEMA_VERSION}. Upgrade Headrace"):
             Database(path)
         assert list(other.iterdump()) == before
+
+
+def test_a_home_from_before_grants_were_checked_keeps_its_runs_and_stays_open_to_everyone(tmp_path):
+    path = tmp_path / "store.db"
+    with create_engine(f"sqlite:///{path}").begin() as connection:
+        versions.migrate(connection, "0001")
+        for statement in (
+            """securables VALUES ('catalog', 'main', '', '{"owner": "a", "grants": {"b": ["MANAGE"]}}')""",
+            """securables VALUES ('schema', 'main.s', 'main', '{"owner": "a"}')""",
+            "snapshots VALUES ('d', '{}')",
+            "runs VALUES (1, 1, 'n', 'JOB_RUN', 'ONE_TIME', 'a', 'a', 0, '[]', 0, NULL, NULL, NULL, '[]')",
+            "rounds VALUES (1, 0, 1, 'd', '{}', '{}', 5, 'RUNNING', NULL, NULL, '', 5, 0)",
+        ):
+            connection.exec_driver_sql(f"INSERT INTO {statement}")
+    with closing(Database(path)) as database, database.read() as connection:
+        (run,) = runs.active_runs(connection)
+        assert (run.name, run.start_time, run.skip_unsupported) == ("n", 5, False)
+        grants = securables.find(connection, "catalog", "main").info["grants"]
+        assert grants["b"] == ["MANAGE"]
+        assert {"USE_CATALOG", "USE_SCHEMA", "SELECT", "MODIFY", "WRITE_VOLUME"} < set(grants["users"])
+        assert securables.find(connection, "schema", "main.s").info == {"owner": "a"}

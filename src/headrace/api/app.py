@@ -26,6 +26,7 @@ from headrace.api import (
     task_values,
     tokens,
     unity_catalog,
+    used_commits,
     workspace,
 )
 from headrace.api.door import Door
@@ -42,6 +43,7 @@ _AREAS = (
     jobs,
     backfills,
     task_values,
+    used_commits,
     backlog,
     metrics,
     unity_catalog,

@@ -36,7 +36,14 @@ class Host:
         home, database = backend.home, backend.database
         self._home = home
         self._executor = LocalExecutor(home, partial(attempt_token, database.workspace), mounts=settings.mounts)
-        capacity = Capacity(settings.slots, backend.quotas, app is None, settings.backoff, settings.serverless_retry)
+        capacity = Capacity(
+            settings.slots,
+            backend.quotas,
+            app is None,
+            settings.backoff,
+            settings.serverless_retry,
+            settings.skip_unsupported,
+        )
         self.engine = Engine(database, self._executor, backend.clock, capacity, url=backend.url)
         self.task_server = TaskServer(backend, app)
         self._sweeper = Sweeper(backend, settings.history_days, as_server=app is not None)

@@ -55,6 +55,7 @@ class Session:
             settings.quotas,
             local_caller(settings.user),
             secret_key=settings.secret_key,
+            skip_unsupported=settings.skip_unsupported,
             outlets=settings.outlets,
         )
         self.host: Host | None = None

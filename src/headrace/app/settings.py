@@ -78,6 +78,7 @@ class Settings(BaseSettings):
     user: str = Field(default_factory=_local_user)
     slots: int = Field(default=max(8, os.cpu_count() or 1), ge=1)
     serverless_retry: bool = False
+    skip_unsupported: bool = False
     mounts: bool = True
     secret_key: Secret | None = Field(default=None, repr=False)
 

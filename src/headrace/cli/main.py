@@ -15,6 +15,7 @@ from headrace.cli.options import (
     JsonOption,
     ParametersOption,
     RunArgument,
+    SkipOption,
     SlotsOption,
     TargetOption,
     VariablesOption,
@@ -47,6 +48,7 @@ def run(
         list[str] | None,
         typer.Option(metavar="TASKS", help="Run only these tasks: a,b. +a adds those above a, and a+ those below."),
     ] = None,
+    skip_unsupported: SkipOption = None,
     slots: SlotsOption = None,
     as_json: JsonOption = False,
     home: HomeOption = None,
@@ -57,7 +59,7 @@ def run(
     from headrace.cli.running import run_job
 
     choice = BundleChoice(bundle, target, var or [])
-    settings = load_settings(home=home, slots=slots)
+    settings = load_settings(home=home, slots=slots, skip_unsupported=skip_unsupported)
     raise typer.Exit(run_job(settings, choice, job, params or [], only or [], as_json=as_json))
 
 
@@ -113,6 +115,7 @@ def destroy(
 def repair(
     run_id: RunArgument,
     params: ParametersOption = None,
+    skip_unsupported: SkipOption = None,
     slots: SlotsOption = None,
     as_json: JsonOption = False,
     home: HomeOption = None,
@@ -121,7 +124,8 @@ def repair(
     from headrace.app.settings import load_settings
     from headrace.cli.running import repair_job_run
 
-    raise typer.Exit(repair_job_run(load_settings(home=home, slots=slots), run_id, params or [], as_json=as_json))
+    settings = load_settings(home=home, slots=slots, skip_unsupported=skip_unsupported)
+    raise typer.Exit(repair_job_run(settings, run_id, params or [], as_json=as_json))
 
 
 # A script may begin with a comment, and so with two dashes.

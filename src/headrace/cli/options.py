@@ -23,6 +23,10 @@ TargetOption = Annotated[str | None, typer.Option("--target", "-t", metavar="TAR
 VariablesOption = Annotated[list[str] | None, typer.Option("--var", metavar="K=V", help="Set a bundle variable.")]
 ParametersOption = Annotated[list[str] | None, typer.Option("--params", metavar="K=V", help="Set a job parameter.")]
 SlotsOption = Annotated[int | None, typer.Option("--slots", metavar="N", help="How many tasks may run at once.")]
+SkipOption = Annotated[
+    bool | None,
+    typer.Option("--skip-unsupported", help="Skip pipeline, dashboard and other tasks that only Databricks can run."),
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON document, and all else to stderr.")]
 RunArgument = Annotated[int, typer.Argument(metavar="RUN", help="The id of a run.")]
 

@@ -29,7 +29,7 @@ def label(attempt: Attempt) -> str:
 
 
 def state_word(status: Status) -> str:
-    return str(status.result or status.life_cycle)
+    return "NOT_RUN" if status.passed_over else str(status.result or status.life_cycle)
 
 
 def elapsed(attempt: Attempt, now: int) -> str:

@@ -42,7 +42,13 @@ def run_job(
         job_id, snapshot = job_to_run(settings, connection, bundle, key, sys.stderr if as_json else sys.stdout)
         interruption = Interruption()
         run_id = connection.call(
-            runs.start_run, job_id, overrides=overrides, only=selected, origin=origin, snapshot=snapshot
+            runs.start_run,
+            job_id,
+            overrides=overrides,
+            only=selected,
+            origin=origin,
+            snapshot=snapshot,
+            skip_unsupported=settings.skip_unsupported,
         )
         return _follow(settings, connection, run_id, interruption, sys.argv[1:], as_json=as_json)
 
@@ -62,6 +68,7 @@ def repair_job_run(settings: Settings, run_id: int, params: list[str], *, as_jso
             all_failed=True,
             dependents=True,
             overrides=overrides,
+            skip_unsupported=settings.skip_unsupported,
         )
         interruption = Interruption()
         connection.call(runs.repair_run, repair)

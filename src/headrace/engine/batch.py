@@ -120,6 +120,7 @@ class Batch:
             rounds=[Round(0, run_id, snapshot, command.overrides, self.step.now, states.RUNNING)],
             only=command.only,
             serverless_retry=command.serverless_retry,
+            skip_unsupported=command.skip_unsupported,
             origin=command.origin,
             cause=command.cause,
             parent_attempt_id=caller[1].attempt_id if caller else None,
@@ -147,6 +148,7 @@ class Batch:
             local=command.local,
             rounds=[original],
             serverless_retry=command.serverless_retry,
+            skip_unsupported=command.skip_unsupported,
             cause=cause,
         )
         self.start(LiveRun.of(run, plan), may_queue=plan.queues)
@@ -260,6 +262,7 @@ class Batch:
             parent.local,
             overrides=attempt.resolved or {},
             serverless_retry=parent.serverless_retry,
+            skip_unsupported=parent.skip_unsupported,
             origin=parent.origin,
             trigger=Trigger.RUN_JOB_TASK,
         )

@@ -26,7 +26,8 @@ class Capacity:
     """A command's engine leaves the server's runs as they are, and fires no trigger."""
     backoff: Backoff = field(default_factory=Backoff)
     serverless_retry: bool = False
-    """For the runs that triggers start."""
+    skip_unsupported: bool = False
+    """Both for the runs that triggers start."""
 
 
 class Board:

@@ -25,6 +25,7 @@ class StartRun:
     idempotency_token: str | None = None
     trigger: str = Trigger.ONE_TIME
     cause: Json | None = None
+    skip_unsupported: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,6 +40,7 @@ class StartBackfill:
     """Oldest first: the `overrides` and the `cause` of each run."""
     serverless_retry: bool = False
     origin: Json | None = None
+    skip_unsupported: bool = False
 
 
 @dataclass(frozen=True)
@@ -54,6 +56,7 @@ class SubmitRun:
     """Its access list, by the principals' names."""
     serverless_retry: bool = False
     idempotency_token: str | None = None
+    skip_unsupported: bool = False
 
 
 @dataclass(frozen=True)
@@ -68,6 +71,7 @@ class RepairRun:
     all_failed: bool = False
     dependents: bool = False
     overrides: Json = field(default_factory=dict)
+    skip_unsupported: bool = False
 
 
 @dataclass(frozen=True)

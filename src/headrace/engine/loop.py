@@ -223,7 +223,7 @@ class Engine:
             self._executor.stop(attempt_id)
             return
         try:
-            launch = launch_of(live, attempt)
+            launch = launch_of(live, attempt, self._site)
         except Exception as error:
             # The attempt is stored as running, so every reload would raise again and no run would move.
             _log.exception("launch_failed", extra={"attempt_id": attempt_id})

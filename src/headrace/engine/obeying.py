@@ -68,6 +68,7 @@ def _backfill(batch: Batch, command: StartBackfill) -> int:
         command.creator,
         command.local,
         serverless_retry=command.serverless_retry,
+        skip_unsupported=command.skip_unsupported,
         origin=command.origin,
         queue=True,
     )
@@ -100,6 +101,7 @@ def _repair(batch: Batch, command: RepairRun) -> int:
         raise InvalidStateError(f"Run {run.run_id} cannot be repaired now. {verdict.message}")
     # Whoever may edit the job now must not gain the rights that it once ran with.
     run.run_as = job.run_as if job else run.run_as
+    run.skip_unsupported |= command.skip_unsupported
     repair_id = batch.step.new_id()
     run.rounds.append(Round(len(run.rounds), repair_id, snapshot, command.overrides, batch.step.now, verdict))
     batch.begin(live, verdict, chosen, {*command.tasks, *selection.named_in(run.only)})

@@ -132,6 +132,7 @@ def _start(batch: Batch, trigger: JobTrigger, cause: Json) -> None:
         if (given := trigger.entry.get("overrides", {}).get("job_parameters"))
         else {},
         serverless_retry=batch.board.capacity.serverless_retry,
+        skip_unsupported=batch.board.capacity.skip_unsupported,
         # These have waited for room already, and what they stand for would be lost with a skipped run.
         queue=None if trigger.kind in (*TIMED, Kind.JOB_COMPLETION) else True,
         trigger=_RUN_TRIGGERS[trigger.kind],

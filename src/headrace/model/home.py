@@ -81,6 +81,11 @@ class Home:
         """Cached Python environments. Any of them can be built again."""
         return self.root / "environments"
 
+    @property
+    def repositories(self) -> Path:
+        """Clones for `git_source`. Any of them can be fetched again."""
+        return self.root / "repositories"
+
     def scratch(self, attempt_id: int) -> Path:
         """An attempt's own folder, which goes when the attempt ends."""
         return self.run / "scratch" / str(attempt_id)

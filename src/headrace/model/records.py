@@ -80,6 +80,7 @@ class Run:
     trigger: Trigger = Trigger.ONE_TIME
     only: list[str] = field(default_factory=list)
     serverless_retry: bool = False
+    skip_unsupported: bool = False
     origin: Json | None = None
     """How to load again the bundle that it came from."""
     cause: Json | None = None

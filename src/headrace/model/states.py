@@ -98,6 +98,11 @@ class Status:
         """What a repair reruns. Excluded and disabled tasks are neither this nor successes."""
         return self.failed or self.canceled
 
+    @property
+    def passed_over(self) -> bool:
+        """Of a task that Headrace cannot run and was told to skip. Those below it go on as after a success."""
+        return self.result is Result.DISABLED and self.code is Code.SKIPPED
+
     def on_the_way(self) -> "Status":
         """The TERMINATING status that leads to this one, which is CANCELED or TIMED_OUT."""
         return Status(LifeCycle.TERMINATING, None, self.code, self.message)
@@ -134,6 +139,10 @@ def excluded(message: str) -> Status:
 
 def disabled(message: str) -> Status:
     return Status(LifeCycle.SKIPPED, Result.DISABLED, Code.DISABLED, message)
+
+
+def passed_over(message: str) -> Status:
+    return Status(LifeCycle.SKIPPED, Result.DISABLED, Code.SKIPPED, message)
 
 
 WORKLOAD_FAILED = failed("Workload failed, see run output for details")

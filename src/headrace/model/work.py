@@ -19,6 +19,9 @@ class Program(StrEnum):
     SAVED_QUERY = "saved_query"
     STATEMENT = "statement"
     WHEEL = "wheel"
+    DBT = "dbt"
+    JAR = "jar"
+    SPARK_SUBMIT = "spark_submit"
 
 
 @dataclass(frozen=True)
@@ -61,6 +64,8 @@ class Launch:
     """Its run has the rights of the home's owner."""
     job_name: str = ""
     cluster_id: str = ""
+    workspace_id: int = 0
+    workspace_host: str = ""
 
 
 class Ending(StrEnum):

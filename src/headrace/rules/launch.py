@@ -2,18 +2,23 @@
 
 from collections.abc import Callable, Iterator
 
-from headrace.model import limits
+from headrace.model import limits, states
 from headrace.model.json import Json
-from headrace.model.plan import NOTEBOOK, SCRIPT, SQL, STATEMENT, WHEEL, TaskPlan
+from headrace.model.plan import DBT, JAR, NOTEBOOK, SCRIPT, SPARK_SUBMIT, SQL, STATEMENT, WHEEL, JobPlan, TaskPlan
 from headrace.model.records import Attempt, RunType
+from headrace.model.states import Code, Status
 from headrace.model.work import Launch, Program
 from headrace.rules.compute import Compute, cluster_id
 from headrace.rules.live_run import LiveRun
+from headrace.rules.reference_values import Site
 
 _PROGRAMS: dict[str, tuple[Program, Callable[[Json], str]]] = {
     NOTEBOOK: (Program.NOTEBOOK, lambda body: body["notebook_path"]),
     SCRIPT: (Program.SCRIPT, lambda body: body["python_file"]),
     WHEEL: (Program.WHEEL, lambda body: body["package_name"]),
+    DBT: (Program.DBT, lambda body: body.get("project_directory", "")),
+    JAR: (Program.JAR, lambda body: body.get("main_class_name", "")),
+    SPARK_SUBMIT: (Program.SPARK_SUBMIT, lambda body: ""),
     SQL: (Program.SQL_FILE, lambda body: body["file"]["path"]),
     STATEMENT: (Program.STATEMENT, lambda body: body["text"]),
 }
@@ -21,7 +26,7 @@ _SAVED_QUERY = (Program.SAVED_QUERY, lambda body: body["query"]["query_id"])
 _OTHER_BASES = ("base_environment", "project_environment", "image_uri")
 
 
-def launch_of(live: LiveRun, attempt: Attempt) -> Launch:
+def launch_of(live: LiveRun, attempt: Attempt, site: Site) -> Launch:
     task = live.plan.task(attempt.task_key)
     program, source_of = _SAVED_QUERY if task.kind == SQL and "query" in task.body else _PROGRAMS[task.kind]
     (given,) = (attempt.resolved or {}).values()
@@ -45,12 +50,15 @@ def launch_of(live: LiveRun, attempt: Attempt) -> Launch:
         used_spark_before=task.key in live.spark_users,
         request=task.body.get("request", {}) if task.kind == STATEMENT else {},
         one_query_only=task.kind == SQL and live.run.run_type is RunType.STATEMENT,
-        settings=task.body if task.kind == WHEEL else {},
+        settings=task.body if task.kind in (WHEEL, DBT) else {},
         requirements=compute.requirements,
         jvm_libraries=compute.jvm_libraries,
+        git_source=_git_source(live.plan, task),
         local=live.run.local,
         job_name=live.run.name,
         cluster_id=cluster_id(task, attempt),
+        workspace_id=site.workspace_id,
+        workspace_host=site.url.partition("://")[2],
     )
 
 
@@ -58,28 +66,38 @@ def has_program(kind: str) -> bool:
     return kind in _PROGRAMS
 
 
-def unsupported(live: LiveRun, task: TaskPlan) -> str | None:
-    """Names the first thing that the task needs and Headrace lacks."""
-    if not task.needs_process:
+def unsupported(live: LiveRun, task: TaskPlan) -> Status | None:
+    """How a task ends at once if it needs what Headrace lacks."""
+    worker = task.nested or task
+    if live.run.skip_unsupported and (kind := _hosted_kind(live, worker)):
+        return states.passed_over(f"Not run: Headrace does not support {kind}, and was told to skip such tasks.")
+    if kind := _hosted_kind(live, task):
+        advice = " To skip such tasks, use --skip-unsupported or HEADRACE_SKIP_UNSUPPORTED."
+    elif task.needs_process and (kind := next(_missing_features(Compute.of(live.plan, task)), None)):
+        advice = ""
+    else:
         return None
-    missing = next(_missing_features(live, task), None)
-    return missing and f"Headrace does not support {missing}, so task '{task.key}' did not run."
+    message = f"Headrace does not support {kind}, so task '{task.key}' did not run.{advice}"
+    return states.errored(Code.INVALID_RUN_CONFIGURATION, message)
 
 
-def _missing_features(live: LiveRun, task: TaskPlan) -> Iterator[str]:
-    plan = live.plan
-    if task.kind not in _PROGRAMS or (task.kind == STATEMENT and live.run.run_type is not RunType.STATEMENT):
-        yield task.kind
+def _hosted_kind(live: LiveRun, task: TaskPlan) -> str | None:
+    """A type of task whose work only Databricks or another service can do."""
     if task.kind == SQL:
-        yield from (f"sql_task.{name}" for name in ("alert", "dashboard") if name in task.body)
-    from_git = "git_source" in plan.settings and task.kind != SCRIPT and "query" not in task.body
-    if task.body.get("file", task.body).get("source", "GIT" if from_git else "WORKSPACE") == "GIT":
-        yield "code from git_source"
-    if "://" in task.body.get("python_file", "").removeprefix("file://"):
-        yield "a python_file in an object store"
-    compute = Compute.of(plan, task)
+        return next((f"sql_task.{name}" for name in ("alert", "dashboard") if name in task.body), None)
+    has_program = live.run.run_type is RunType.STATEMENT if task.kind == STATEMENT else task.kind in _PROGRAMS
+    return task.kind if task.needs_process and not has_program else None
+
+
+def _missing_features(compute: Compute) -> Iterator[str]:
     yield from (f"{kind} libraries" for kind in ("egg", "cran") if any(kind in each for each in compute.libraries))
     yield from (f"an environment's {name}" for name in _OTHER_BASES if compute.environment.get(name))
     yield from (f"a cluster's {name}" for name in ("init_scripts", "docker_image") if compute.cluster.get(name))
     if compute.variables.get("files"):
         yield "environment_variables from files"
+
+
+def _git_source(plan: JobPlan, task: TaskPlan) -> Json:
+    by_default = task.kind in (NOTEBOOK, DBT) or "file" in task.body
+    source = task.body.get("file", task.body).get("source", "GIT" if by_default else "WORKSPACE")
+    return dict(plan.settings.get("git_source", {})) if source == "GIT" else {}

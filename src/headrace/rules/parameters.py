@@ -4,7 +4,20 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from headrace.model.json import Json
-from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SCRIPT, SQL, STATEMENT, WHEEL, TaskPlan
+from headrace.model.plan import (
+    CONDITION,
+    DBT,
+    FOR_EACH,
+    JAR,
+    NOTEBOOK,
+    RUN_JOB,
+    SCRIPT,
+    SPARK_SUBMIT,
+    SQL,
+    STATEMENT,
+    WHEEL,
+    TaskPlan,
+)
 from headrace.model.records import Run
 from headrace.rules.reference_checks import LEGACY_PARAMETERS
 from headrace.rules.reference_values import Scope
@@ -79,6 +92,11 @@ _RESOLVERS: dict[str, Callable[[Scope, Json], Json]] = {
     },
     SCRIPT: lambda scope, body: {"parameters": _positional(scope, body.get("parameters", []), "python_params")},
     WHEEL: _wheel,
+    DBT: lambda scope, body: {"commands": _positional(scope, body["commands"], "dbt_commands")},
+    JAR: lambda scope, body: {"parameters": _positional(scope, body.get("parameters", []), "jar_params")},
+    SPARK_SUBMIT: lambda scope, body: {
+        "parameters": _positional(scope, body.get("parameters", []), "spark_submit_params")
+    },
     SQL: lambda scope, body: {"parameters": _named(scope, body.get("parameters", {}), "sql_params")},
     STATEMENT: lambda scope, body: {"parameters": body.get("parameters", {})},
     CONDITION: lambda scope, body: {

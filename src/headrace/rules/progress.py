@@ -127,7 +127,7 @@ class Progress:
         attempt.ready_time = self._step.now
         task = self._live.plan.task(attempt.task_key)
         if lacking := unsupported(self._live, task):
-            self._end(attempt, states.errored(Code.INVALID_RUN_CONFIGURATION, lacking))
+            self._end(attempt, lacking)
         elif task.needs_process:
             self._step.set_attempt(self._live, attempt, states.WAITING_FOR_SLOT)
         else:

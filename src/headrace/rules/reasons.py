@@ -63,6 +63,8 @@ def _cause(task: TaskPlan, attempt: Attempt, parents: list[Attempt], of_run: Sta
             return _exclusion(task, parents)
         case Result.DISABLED if status == states.NOT_SELECTED:
             return "it was not among the tasks chosen for this run."
+        case Result.DISABLED if status.passed_over:
+            return status.message.removeprefix("Not run: ")
         case Result.DISABLED if status == BELOW_DISABLED:
             return _fates(parent for parent in parents if parent.status.result is Result.DISABLED)
         case Result.DISABLED:

@@ -1,6 +1,7 @@
 """The result of a run, from the latest attempt of each task."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 from headrace.model import states
 from headrace.model.plan import JobPlan
@@ -14,8 +15,10 @@ _ALL_DISABLED = states.disabled(
 
 def run_result(plan: JobPlan, latest: Mapping[str, Attempt]) -> Status:
     enabled = {key: attempt for key, attempt in latest.items() if attempt.status.result is not Result.DISABLED}
+    passed_over = ", ".join(sorted(key for key, attempt in latest.items() if attempt.status.passed_over))
+    not_run = passed_over and f"Not run, because Headrace does not support them: {passed_over}."
     if not enabled:
-        return _ALL_DISABLED
+        return states.disabled(not_run) if not_run else _ALL_DISABLED
     leaves = [attempt.status for key, attempt in enabled.items() if enabled.keys().isdisjoint(plan.children[key])]
     if len(latest) == 1 and leaves[0].result is Result.TIMEDOUT:
         return states.TIMED_OUT
@@ -26,7 +29,7 @@ def run_result(plan: JobPlan, latest: Mapping[str, Attempt]) -> Status:
     if count := sum(attempt.status.unsuccessful for attempt in enabled.values()):
         message = f"The job run succeeded with {count} failed task{'s' if count > 1 else ''}"
         return Status(LifeCycle.TERMINATED, Result.SUCCESS_WITH_FAILURES, Code.SUCCESS_WITH_FAILURES, message)
-    return states.SUCCEEDED
+    return replace(states.SUCCEEDED, message=not_run)
 
 
 def _failure(plan: JobPlan, latest: Mapping[str, Attempt]) -> Status:

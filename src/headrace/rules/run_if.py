@@ -57,7 +57,7 @@ _NOTHING_TO_HANDLE = states.excluded("One or more upstream tasks succeeded")
 
 def disabled_by_parents(task: TaskPlan, latest: Mapping[str, Attempt]) -> Status | None:
     """Settled when the run or repair is created, before anything runs."""
-    disabled = [parent.status.result is Result.DISABLED for _, parent in _dependencies(task, latest)]
+    disabled = [_class_of(parent.status) is Upstream.DISABLED for _, parent in _dependencies(task, latest)]
     return BELOW_DISABLED if disabled and _IS_DISABLED[task.run_if](disabled) else None
 
 
@@ -67,8 +67,8 @@ def reason_to_skip(task: TaskPlan, latest: Mapping[str, Attempt]) -> Status | No
     for outcome, parent in _dependencies(task, latest):
         if outcome and parent.branch and outcome != parent.branch:
             other_branch = other_branch or parent.task_key
-        elif parent.status.result:
-            seen.add(_CLASSES[parent.status.result])
+        elif found := _class_of(parent.status):
+            seen.add(found)
     if disabled_by_parents(task, latest):
         # It has come this far only because the run or repair names it, which overrides the disabling.
         seen.discard(Upstream.DISABLED)
@@ -85,6 +85,12 @@ def reason_to_skip(task: TaskPlan, latest: Mapping[str, Attempt]) -> Status | No
     if other_branch and seen == {Upstream.DISABLED}:
         return _on_other_branch(other_branch)
     return states.UPSTREAM_CANCELED
+
+
+def _class_of(status: Status) -> Upstream | None:
+    if status.passed_over:
+        return Upstream.SUCCEEDED
+    return _CLASSES[status.result] if status.result else None
 
 
 def _on_other_branch(condition_key: str) -> Status:

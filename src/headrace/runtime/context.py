@@ -1,6 +1,8 @@
 """What the running task knows of itself."""
 
 from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
 
 from headrace.model.json import Json
 from headrace.model.work import Ending, Launch
@@ -41,6 +43,18 @@ class UnsupportedError(Exception):
         super().__init__(f"Headrace does not support {feature}.")
 
 
+class Missing:
+    """Stands for something of Databricks' that Headrace lacks, and names it when it is used."""
+
+    def __init__(self, name: str) -> None:
+        self._name = name
+
+    def __getattr__(self, attribute: str) -> Any:
+        if attribute.startswith("_"):
+            raise AttributeError(attribute)
+        raise UnsupportedError(f"{self._name}.{attribute}")
+
+
 @dataclass(frozen=True)
 class TaskContext:
     launch: Launch
@@ -50,6 +64,10 @@ class TaskContext:
     marker: str = ""
     """By which the agent tells a notebook's records from what it prints."""
     resumed: Json = field(default_factory=dict)
+
+    @property
+    def scratch(self) -> Path:
+        return self.paths.home.scratch(self.launch.attempt_id)
 
     def report(self, **entry: object) -> None:
         journal.append(self.journal_descriptor, **entry)

@@ -7,7 +7,8 @@ from typing import Any
 
 from headrace.model.limits import DISPLAYED_ROWS
 from headrace.runtime import spark
-from headrace.runtime.dbutils import DBUtils, Missing
+from headrace.runtime.dbutils import DBUtils
+from headrace.runtime.spark.classic import SparkContext, SqlContext
 
 
 def predefined_names(dbutils: DBUtils) -> dict[str, Any]:
@@ -20,8 +21,8 @@ def predefined_names(dbutils: DBUtils) -> dict[str, Any]:
         "sql": lambda *args, **options: spark.session().sql(*args, **options),
         "table": lambda name: spark.session().table(name),
         "udf": _udf,
-        "sc": Missing("sc"),
-        "sqlContext": Missing("sqlContext"),
+        "sc": SparkContext(),
+        "sqlContext": SqlContext(),
     }
 
 

@@ -23,11 +23,7 @@ def main() -> None:
     root, warmth, agent_descriptor, use_mounts = sys.argv[1:]
     home = Home(Path(root))
     paths = Paths(home, mounted=use_mounts == "mounts" and mounts.enter(home))
-    if not paths.mounted:
-        from headrace.runtime import path_rewriting
-
-        path_rewriting.install(paths)
-    task.warm_up(Warmth(warmth), home)
+    task.warm_up(Warmth(warmth), paths)
     # Otherwise each task's collector would walk, and so copy, every page of the parent.
     gc.freeze()
     _serve(socket.socket(fileno=int(agent_descriptor)), paths)

@@ -4,7 +4,7 @@ import os
 import sys
 from types import ModuleType
 
-from headrace.runtime.code import code_file
+from headrace.runtime.code import code_file, import_folders
 from headrace.runtime.context import CodeNotFoundError, TaskContext
 from headrace.runtime.dbutils import DBUtils
 from headrace.runtime.namespace import offer_to_sdk, predefined_names
@@ -16,7 +16,7 @@ def run(context: TaskContext) -> None:
     if not path.is_file():
         raise CodeNotFoundError(f"Cannot read the python file {launch.source}: it does not exist.")
     os.chdir(path.parent)
-    sys.path.insert(0, str(path.parent))
+    sys.path[:0] = import_folders(context, path)
     sys.argv = [launch.source, *launch.arguments]
     main = sys.modules["__main__"] = ModuleType("__main__")
     offer_to_sdk(names := predefined_names(DBUtils(context)))

@@ -4,22 +4,20 @@ import atexit
 import gc
 import io
 import os
-import re
 import sys
 import threading
-from collections.abc import Mapping
 from contextlib import suppress
 from importlib import import_module
 from types import ModuleType
 
 from headrace.model.clock import system_clock
-from headrace.model.home import Home
 from headrace.model.json import Json
 from headrace.model.work import Launch, Program
-from headrace.runtime import access, environments, journal, spark
+from headrace.runtime import access, environments, journal, spark, stand_ins
 from headrace.runtime.context import CannotStartError, Restart, TaskContext
+from headrace.runtime.dbutils.backlog import BacklogReporter
 from headrace.runtime.dbutils.notebook import NotebookExit
-from headrace.runtime.dbutils.secrets import Secrets
+from headrace.runtime.dbutils.secrets import with_secrets
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.fork_protocol import RESTART, Warmth
 from headrace.runtime.paths import Paths
@@ -28,12 +26,18 @@ _MODULES = {
     Program.NOTEBOOK: "notebook.runner",
     Program.SCRIPT: "script",
     Program.WHEEL: "wheel",
+    Program.DBT: "dbt.task",
+    **dict.fromkeys((Program.JAR, Program.SPARK_SUBMIT), "jvm"),
     **dict.fromkeys((Program.SQL_FILE, Program.SAVED_QUERY, Program.STATEMENT), "sql_task"),
 }
-_SECRET = re.compile(r"\{\{secrets/([^/]+)/([^/]+)\}\}")
 
 
-def warm_up(warmth: Warmth, home: Home) -> None:
+def warm_up(warmth: Warmth, paths: Paths) -> None:
+    if not paths.mounted:
+        from headrace.runtime import path_rewriting
+
+        path_rewriting.install(paths)
+    stand_ins.install()
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             # By the line, so that a task that is killed has shown how far it got.
@@ -43,7 +47,7 @@ def warm_up(warmth: Warmth, home: Home) -> None:
     # A task's own libraries may break these imports. That task then meets the error itself, if it needs them.
     with suppress(Exception):
         if warmth is not Warmth.BARE:
-            _program(Program.NOTEBOOK).preload(home)
+            _program(Program.NOTEBOOK).preload(paths.home)
         if warmth is Warmth.SPARK:
             spark.preload()
 
@@ -71,19 +75,29 @@ def run(paths: Paths, journal_descriptor: int, log_descriptor: int) -> int:
         environments.keep_pip_private(context)
         if not launch.local:
             access.install(endpoint, paths)
-        _program(launch.program).run(context)
-    except NotebookExit:
-        pass
+        with spark.awaiting_streams(BacklogReporter(context).report):
+            _run_code(context)
     except Restart as restart:
         report, code = {"resumed": restart.state, "restarts": facts.get("restarts", 0) + 1}, RESTART
     except BaseException as error:
-        if not isinstance(error, SystemExit) or error.code not in (0, None):
-            report, code = _failure(error), 1
+        report, code = _failure(error), 1
     # A process that the user's code forked can fall through to here too.
     if os.getpid() == pid:
+        if "depth" in launch.settings:
+            report["shared"] = spark.shared_state()
         context.report(**report, used_spark=spark.was_started() or facts.get("used_spark", False))
     _shut_down()
     return code
+
+
+def _run_code(context: TaskContext) -> None:
+    try:
+        _program(context.launch.program).run(context)
+    except NotebookExit:
+        pass
+    except SystemExit as error:
+        if error.code not in (0, None):
+            raise
 
 
 def _program(name: str) -> ModuleType:
@@ -92,22 +106,27 @@ def _program(name: str) -> ModuleType:
 
 def _prepare(context: TaskContext, *, quietly: bool) -> None:
     launch = context.launch
-    os.environ.update(_with_secrets(context, launch.environment))
+    os.environ.update(with_secrets(context.endpoint, launch.environment))
     os.environ.update(DATABRICKS_HOST=context.endpoint.url, DATABRICKS_TOKEN=context.endpoint.token)
     # Python reseeds its own generator after a fork. NumPy does not, and every task would draw the same numbers.
     if numpy_random := sys.modules.get("numpy.random"):
         numpy_random.seed()
-    spark.install(context.paths, context.endpoint, _with_secrets(context, launch.spark_conf))
-    if launch.jvm_libraries and not quietly:
+    conf = _databricks_conf(launch) | with_secrets(context.endpoint, launch.spark_conf)
+    spark.install(context.paths, context.endpoint, conf)
+    spark.take_over(context.resumed.get("spark", {}))
+    if launch.jvm_libraries and not quietly and launch.program not in (Program.JAR, Program.SPARK_SUBMIT):
         names = (each.get("jar") or each["maven"]["coordinates"] for each in launch.jvm_libraries)
         print(f"Headrace's Spark has no JVM, so it does not load {', '.join(names)}.", file=sys.stderr)
 
 
-def _with_secrets(context: TaskContext, settings: Mapping[str, str]) -> dict[str, str]:
-    """As on Databricks, a reference counts only if it is the whole value."""
-    references = {name: _SECRET.fullmatch(value) for name, value in settings.items()}
-    secrets = Secrets(context.endpoint)
-    return {name: secrets.get(*found.groups()) if found else settings[name] for name, found in references.items()}
+def _databricks_conf(launch: Launch) -> dict[str, str]:
+    return {
+        "spark.databricks.workspaceUrl": launch.workspace_host,
+        "spark.databricks.clusterUsageTags.clusterId": launch.cluster_id or "serverless",
+        "spark.databricks.clusterUsageTags.clusterOwnerOrgId": str(launch.workspace_id),
+        "spark.databricks.clusterUsageTags.orgId": str(launch.workspace_id),
+        "spark.databricks.clusterUsageTags.sparkVersion": launch.environment.get("DATABRICKS_RUNTIME_VERSION", ""),
+    }
 
 
 def _failure(error: BaseException) -> Json:

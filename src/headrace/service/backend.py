@@ -27,6 +27,7 @@ class Backend:
     caller: Caller = NOBODY
     """Each use case checks what the caller may do."""
     secret_key: str | None = field(default=None, repr=False)
+    skip_unsupported: bool = False
     outlets: Outlets = field(default_factory=Outlets)
     without_server: bool = False
     """Under `headrace ui`, where no trigger fires and nothing is sent."""

@@ -56,7 +56,9 @@ def start_backfill(
     ]
     local = runs_locally(backend, job)
     first_id = backend.ask_engine(
-        StartBackfill(job_id, snapshot, caller.name, local, intervals, backend.serverless_retry, origin)
+        StartBackfill(
+            job_id, snapshot, caller.name, local, intervals, backend.serverless_retry, origin, backend.skip_unsupported
+        )
     )
     with backend.database.read() as connection:
         # One command made them all, so no other run of the job lies between.

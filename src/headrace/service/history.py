@@ -10,11 +10,14 @@ from headrace.rules.reasons import why
 
 
 class RunHistory:
-    def __init__(self, run: Run, attempts: list[Attempt], plans_by_round: list[JobPlan]) -> None:
+    def __init__(
+        self, run: Run, attempts: list[Attempt], plans_by_round: list[JobPlan], commits: dict[int, str]
+    ) -> None:
         self.run = run
         self.attempts = attempts
         """Oldest first."""
         self._plans = plans_by_round
+        self._commits = commits
         self.plan = self._plans[-1]
         self.task_attempts = [attempt for attempt in attempts if attempt.iteration is None]
         self.latest = {attempt.task_key: attempt for attempt in self.task_attempts}
@@ -63,6 +66,12 @@ class RunHistory:
 
     def settings_of(self, round_number: int) -> Json:
         return self._plans[round_number].settings
+
+    def git_source(self, round_number: int) -> Json:
+        """As a part of a reply, with the commit once a task has found it."""
+        source, commit = self.settings_of(round_number).get("git_source"), self._commits.get(round_number)
+        snapshot = {"git_snapshot": {"used_commit": commit}} if commit else {}
+        return {"git_source": source | snapshot} if source else {}
 
     def task_of(self, attempt: Attempt) -> TaskPlan:
         """With the settings that it had in the attempt's round."""

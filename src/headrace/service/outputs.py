@@ -2,7 +2,7 @@
 
 from headrace.model import limits
 from headrace.model.json import Json, without_none
-from headrace.model.plan import NOTEBOOK, SCRIPT, SQL, WHEEL
+from headrace.model.plan import DBT, JAR, NOTEBOOK, SCRIPT, SPARK_SUBMIT, SQL, WHEEL
 from headrace.model.records import Attempt
 from headrace.model.states import Result
 from headrace.service.backend import Backend
@@ -45,7 +45,7 @@ def output_body(backend: Backend, history: RunHistory, attempt: Attempt) -> Json
         return body
     if task.kind == NOTEBOOK:
         body["notebook_output"] = {name: stored[name] for name in ("result", "truncated") if name in stored}
-    elif task.kind in (SCRIPT, WHEEL):
+    elif task.kind in (SCRIPT, WHEEL, DBT, JAR, SPARK_SUBMIT):
         body["logs"], body["logs_truncated"] = log_end(backend, attempt, limits.OUTPUT_BYTES)
     elif task.kind == SQL:
         result = {

@@ -15,7 +15,7 @@ from headrace.service.backend import Backend
 from headrace.service.history import RunHistory
 
 _NEWER_STATES = {LifeCycle.WAITING_FOR_RETRY: "WAITING"}
-_ECHOED_SETTINGS = ("description", "schedule", "git_source")
+_ECHOED_SETTINGS = ("description", "schedule")
 _DURATIONS = ("setup_duration", "execution_duration", "cleanup_duration")
 _COMMONEST_ERRORS = 3
 
@@ -53,6 +53,7 @@ def run_body(backend: Backend, history: RunHistory, *, only_latest: bool = False
         **run_summary(backend, run),
         **({name: tasks[-1][name] for name in _DURATIONS} if len(history.latest) == 1 else {}),
         **{name: settings[name] for name in _ECHOED_SETTINGS if name in settings},
+        **history.git_source(run.current.number),
         **({"job_clusters": clusters} if (clusters := _job_clusters(history)) else {}),
         "format": "MULTI_TASK",
         **_job_parameters(history.run, history.plan.defaults),
@@ -161,7 +162,7 @@ def _task_entry(backend: Backend, history: RunHistory, attempt: Attempt) -> Json
     task = history.task_of(attempt)
     # An unknown field could have the name of one that clients expect in a run.
     entry = {name: value for name, value in task.settings.items() if name in Task.model_fields or name == task.kind}
-    entry |= _progress(backend, history.run, attempt)
+    entry |= _progress(backend, history.run, attempt) | history.git_source(attempt.round)
     if key := entry.get("job_cluster_key"):
         entry["job_cluster_key"] = compute.job_cluster_key(key, attempt.round)
     if attempt.resolved is not None and (cluster_id := compute.cluster_id(task, attempt)):

@@ -21,7 +21,7 @@ from headrace.service.calls import remote, remote_and_repeatable
 from headrace.service.history import RunHistory
 from headrace.service.jobs import check_creation_rate
 from headrace.service.plans import plan_of
-from headrace.store import jobs, principals, run_search, runs
+from headrace.store import jobs, principals, run_search, runs, used_commits
 from headrace.store.pages import EVERY_ROW, Window
 from headrace.store.run_search import RunFilter
 
@@ -37,6 +37,7 @@ def start_run(
     idempotency_token: str | None = None,
     origin: Json | None = None,
     snapshot: str | None = None,
+    skip_unsupported: bool = False,
 ) -> int:
     """With `snapshot` it runs those settings, even if another command has saved newer ones since."""
     caller = backend.caller
@@ -54,6 +55,7 @@ def start_run(
         overrides=overrides,
         only=list(only),
         serverless_retry=backend.serverless_retry,
+        skip_unsupported=skip_unsupported or backend.skip_unsupported,
         origin=origin,
         queue=queue,
         idempotency_token=idempotency_token,
@@ -90,6 +92,7 @@ def submit_run(backend: Backend, given: Json, access_list: Sequence[Json], idemp
         caller.local,
         levels={principal.name: level for principal, level in levels.items()},
         serverless_retry=backend.serverless_retry,
+        skip_unsupported=backend.skip_unsupported,
         idempotency_token=idempotency_token,
     )
     return backend.ask_engine(command)
@@ -103,7 +106,8 @@ def repair_run(backend: Backend, repair: RepairRun) -> int:
         if run.local:
             # Its tasks have the rights of the home's owner.
             require_admin(backend.caller, "repair a run that `headrace run` started")
-    return backend.ask_engine(replace(repair, overrides=job_edits.checked_overrides(repair.overrides)))
+    overrides, skip = job_edits.checked_overrides(repair.overrides), repair.skip_unsupported or backend.skip_unsupported
+    return backend.ask_engine(replace(repair, overrides=overrides, skip_unsupported=skip))
 
 
 @remote_and_repeatable
@@ -175,7 +179,10 @@ def list_runs(backend: Backend, window: Window, wanted: RunFilter) -> list[Run]:
 
 def _history(connection: Connection, run: Run) -> RunHistory:
     plans = [plan_of(connection, each.snapshot) for each in run.rounds]
-    return RunHistory(run, runs.attempts_of(connection, run.run_id), plans)
+    commits = (
+        used_commits.of_run(connection, run.run_id) if any("git_source" in each.settings for each in plans) else {}
+    )
+    return RunHistory(run, runs.attempts_of(connection, run.run_id), plans, commits)
 
 
 def _load(connection: Connection, caller: Caller, level: str, some_id: int) -> tuple[Run, Attempt | None]:

@@ -23,6 +23,7 @@ def run_row(run: Run) -> Json:
         "local": run.local,
         "only": run.only,
         "serverless_retry": run.serverless_retry,
+        "skip_unsupported": run.skip_unsupported,
         "origin": run.origin,
         "cause": run.cause,
         "parent_attempt_id": run.parent_attempt_id,

@@ -49,7 +49,14 @@ def save(
     new_rounds = [run for run in changed_runs if run.current.round_id > stored_id]
     old_rounds = [run for run in changed_runs if run.current.round_id <= stored_id]
     write(_INSERT_RUN, [rows.run_row(run) for run in new_rounds if run.run_id > stored_id])
-    write(_UPDATE_RUN, [{"id": run.run_id, "run_as": run.run_as} for run in new_rounds if run.run_id <= stored_id])
+    write(
+        _UPDATE_RUN,
+        [
+            {"id": run.run_id, "run_as": run.run_as, "skip_unsupported": run.skip_unsupported}
+            for run in new_rounds
+            if run.run_id <= stored_id
+        ],
+    )
     write(_INSERT_ROUND, [rows.round_identity(run) | rows.round_state(run.current) for run in new_rounds])
     write(
         _UPDATE_ROUND,

@@ -15,10 +15,11 @@ from sqlalchemy import (
     MetaData,
     Table,
     Text,
+    false,
     text,
 )
 
-SCHEMA_VERSION = "0001"
+SCHEMA_VERSION = "0002"
 
 metadata = MetaData()
 
@@ -128,6 +129,7 @@ runs = Table(
     Column("cause", _JSON),
     Column("parent_attempt_id", BigInteger),
     Column("calling_jobs", _JSON, nullable=False),
+    Column("skip_unsupported", Boolean, nullable=False, server_default=false()),
     Index("runs_by_job", "job_id", "run_id"),
 )
 
@@ -161,6 +163,14 @@ rounds = Table(
         sqlite_where=text("result IS NULL"),
         postgresql_where=text("result IS NULL"),
     ),
+)
+
+used_commits = Table(
+    "used_commits",
+    metadata,
+    Column("run_id", BigInteger, ForeignKey("runs.run_id", ondelete="CASCADE"), primary_key=True),
+    Column("round", Integer, primary_key=True),
+    Column("hash", Text, nullable=False),
 )
 
 attempts = Table(

@@ -2,8 +2,8 @@
 
 from collections.abc import Collection
 
+from headrace.runtime.object_stores import s3_store
 from headrace.triggers.file_source import File, Source
-from headrace.triggers.locations import object_store
 
 _PAGE = 1_000
 
@@ -12,7 +12,7 @@ class BucketFiles(Source):
     time_step_ms = 1_000
 
     def __init__(self, url: str) -> None:
-        self._store = object_store(url)
+        self._store = s3_store(url)
 
     def list(self, keys: Collection[bytes] | None) -> dict[bytes, File]:
         found = {}

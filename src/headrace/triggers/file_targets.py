@@ -10,10 +10,11 @@ from headrace.lakehouse import privileges
 from headrace.model.access import Caller
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
+from headrace.runtime.object_stores import bucket_and_prefix, is_s3
 from headrace.runtime.paths import normalised
 from headrace.store import securables
 from headrace.store.securables import Securable
-from headrace.triggers.locations import bucket_and_prefix, is_s3, local_folder, volume_of
+from headrace.triggers.locations import local_folder, volume_of
 
 
 def require_readable(connection: Connection, home: Home, url: str, reader: Caller) -> None:

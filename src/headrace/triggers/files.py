@@ -12,12 +12,13 @@ from headrace.model.json import Json
 from headrace.model.triggers import JobTrigger
 from headrace.rules.triggers.changes import note_files
 from headrace.rules.triggers.waits import DEBOUNCE
+from headrace.runtime.object_stores import is_s3
 from headrace.store import jobs, seen_files
 from headrace.triggers.bucket_files import BucketFiles
 from headrace.triggers.file_source import File, Source
 from headrace.triggers.file_targets import require_readable
 from headrace.triggers.folder_files import FolderFiles
-from headrace.triggers.locations import is_s3, local_folder, volume_of
+from headrace.triggers.locations import local_folder, volume_of
 from headrace.triggers.watch import Surroundings, Watch
 
 OVERWRITE_TAG = "headrace.trigger-on-overwrite"

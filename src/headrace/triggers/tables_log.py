@@ -8,7 +8,7 @@ from typing import IO, Protocol
 
 from headrace.model.errors import InvalidStateError
 from headrace.model.json import Json
-from headrace.triggers.locations import object_store
+from headrace.runtime.object_stores import s3_store
 
 # A file that is still not whole after this long has lost its writer.
 _WRITING_MS = 60_000
@@ -65,7 +65,7 @@ class LocalLog:
 
 class S3Log:
     def __init__(self, location: str) -> None:
-        self._store = object_store(location)
+        self._store = s3_store(location)
         self._listed: dict[str, Entry] = {}
 
     def names(self) -> list[str]:

@@ -48,6 +48,8 @@ _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 
 
 def look(status: Status) -> Look:
+    if status.passed_over:
+        return Look("skipped", "Not run")
     return _LOOKS[status.result or status.life_cycle]
 
 

@@ -6,10 +6,11 @@ from pathlib import Path
 
 # The user's own credentials, and whatever else would point a task at a real workspace or cluster.
 _WITHHELD = ("DATABRICKS_", "HEADRACE_", "SPARK_REMOTE", "SPARK_CONNECT_", "SAIL_", "UNITY_")
+_PROGRAMS = ("HEADRACE_JAVA", "HEADRACE_SPARK_SUBMIT")
 
 
 def task_environment(given: Mapping[str, str]) -> dict[str, str]:
-    environment = {name: value for name, value in given.items() if not name.startswith(_WITHHELD)}
+    environment = {name: value for name, value in given.items() if name in _PROGRAMS or not name.startswith(_WITHHELD)}
     # Profiles hold real credentials too. The rest is as on a Databricks cluster.
     environment |= {"DATABRICKS_CONFIG_FILE": os.devnull, "TZ": "UTC", "PYTHONUTF8": "1"}
     environment.pop("PYTHONIOENCODING", None)

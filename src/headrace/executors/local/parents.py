@@ -24,6 +24,8 @@ _SIGNS_OF_SPARK = re.compile(rb'\bspark\s*[.,)]|import pyspark|from pyspark|%sql
 
 def warmth_for(launch: Launch, home: Home) -> Warmth:
     """A wrong guess only costs time: any parent's child can import the rest."""
+    if launch.program in (Program.JAR, Program.SPARK_SUBMIT):
+        return Warmth.BARE
     # The code of a wheel or a repository cannot be looked at yet.
     if launch.used_spark_before or launch.git_source or launch.program not in (Program.NOTEBOOK, Program.SCRIPT):
         return Warmth.SPARK

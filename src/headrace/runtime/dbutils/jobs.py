@@ -12,7 +12,7 @@ from headrace.runtime.dbutils.backlog import KEY_PREFIX, BacklogReporter
 class TaskValues:
     def __init__(self, context: TaskContext) -> None:
         self._context = context
-        self._own: dict[str, str] = {}
+        self.own: dict[str, str] = dict(context.resumed.get("values", {}))
         self._backlog = BacklogReporter(context)
 
     def set(self, key: str, value: Any) -> None:
@@ -33,14 +33,14 @@ class TaskValues:
                 f'Task value "{key}" is {len(text)} characters of JSON; the limit is 48 KiB '
                 f"({limits.TASK_VALUE_CHARACTERS})."
             )
-        if key not in self._own and len(self._own) >= self._context.launch.values_left:
+        if key not in self.own and len(self.own) >= self._context.launch.values_left:
             raise ValueError(f'Cannot set "{key}": a run can have at most {limits.TASK_VALUES_PER_RUN} task values.')
-        self._own[key] = text
+        self.own[key] = text
         self._context.report(values={key: value})
 
     def get(self, taskKey: str, key: str, default: Any = None, debugValue: Any = None) -> Any:
-        if taskKey == self._context.launch.task_key and key in self._own:
-            return json.loads(self._own[key])
+        if taskKey == self._context.launch.task_key and key in self.own:
+            return json.loads(self.own[key])
         try:
             reply = self._context.endpoint.call("GET", "/headrace/v1/task-values", query={"task": taskKey, "key": key})
         except NotFoundError as error:

@@ -1,10 +1,14 @@
 """`dbutils.secrets`. The agent sees each value on its way here, and redacts it."""
 
+import re
 from binascii import a2b_base64
+from collections.abc import Mapping
 from typing import NamedTuple
 
 from headrace.model.json import Json
 from headrace.runtime.endpoint import Endpoint
+
+_REFERENCE = re.compile(r"\{\{secrets/([^/]+)/([^/]+)\}\}")
 
 
 class SecretScope(NamedTuple):
@@ -39,3 +43,10 @@ class Secrets:
 
     def _ask(self, route: str, **query: str) -> Json:
         return self._endpoint.call("GET", f"/api/2.0/secrets/{route}", query=query)
+
+
+def with_secrets(endpoint: Endpoint, settings: Mapping[str, str]) -> dict[str, str]:
+    """As on Databricks, a reference counts only if it is the whole value."""
+    references = {name: _REFERENCE.fullmatch(value) for name, value in settings.items()}
+    secrets = Secrets(endpoint)
+    return {name: secrets.get(*found.groups()) if found else settings[name] for name, found in references.items()}

@@ -10,12 +10,12 @@ class InputWidgetNotDefined(Exception):  # noqa: N818 - user code looks for this
 
 
 class Widgets:
-    def __init__(self, passed: Mapping[str, str]) -> None:
+    def __init__(self, passed: Mapping[str, str], defaults: Mapping[str, str] | None = None) -> None:
         self._passed = dict(passed)
-        self._defaults: dict[str, str] = {}
+        self.defaults = dict(defaults or {})
 
     def text(self, name: str, defaultValue: str, label: str | None = None) -> None:
-        self._defaults[name] = str(defaultValue)
+        self.defaults[name] = str(defaultValue)
 
     def combobox(self, name: str, defaultValue: str, choices: Iterable[str], label: str | None = None) -> None:
         self.text(name, defaultValue)
@@ -37,14 +37,14 @@ class Widgets:
         return self.get(name) if defaultValue is None else self.getAll().get(name, defaultValue)
 
     def getAll(self) -> dict[str, str]:
-        return self._defaults | self._passed
+        return self.defaults | self._passed
 
     def remove(self, name: str) -> None:
         self.get(name)
-        self._defaults.pop(name, None)
+        self.defaults.pop(name, None)
 
     def removeAll(self) -> None:
-        self._defaults.clear()
+        self.defaults.clear()
 
     @contextmanager
     def passing(self, values: Mapping[str, str]) -> Iterator[None]:

@@ -62,7 +62,7 @@ def activate(context: TaskContext, environment: Environment) -> None:
 
 def keep_pip_private(context: TaskContext) -> None:
     """A `pip install` in a shell or a subprocess would change an environment that other tasks share."""
-    folder = context.paths.home.scratch(context.launch.attempt_id)
+    folder = context.scratch / "pip"
     folder.mkdir(parents=True, exist_ok=True)
     os.environ.setdefault("PIP_TARGET", str(folder))
     sys.path.insert(0, str(folder))

@@ -14,6 +14,7 @@ from threading import RLock
 from headrace.model import limits
 from headrace.model.clock import system_clock
 from headrace.model.json import Json, byte_length, compact
+from headrace.runtime.context import Restart
 
 # UTF-8 has neither byte. One of them ends each piece of a record.
 MORE, LAST = b"\xfe", b"\xff"
@@ -49,20 +50,23 @@ class Recorder:
                 os.write(self._pipe, self._marker + data[start : start + room] + ending)
 
     @contextmanager
-    def cell(self, position: int, ended_well: tuple[type[BaseException], ...]) -> Iterator[None]:
-        self._cell_bytes, failed = 0, False
-        self.note("start", position=position, time=system_clock())
+    def cell(self, position: int, ended_well: tuple[type[BaseException], ...], *, resumed: bool) -> Iterator[None]:
+        """A `%run` cell is `resumed` after a restart in the notebook that it runs."""
+        self._cell_bytes = 0
+        if not resumed:
+            self.note("start", position=position, time=system_clock())
         try:
             yield
             if self._overflow:
                 # The cell has caught it.
                 raise self._overflow
+        except Restart:
+            raise
         except BaseException as error:
             leaves = isinstance(error, SystemExit) and error.code in (0, None)
-            failed = not leaves and not isinstance(error, ended_well)
+            self.note("end", failed=not leaves and not isinstance(error, ended_well), time=system_clock())
             raise
-        finally:
-            self.note("end", failed=failed, time=system_clock())
+        self.note("end", failed=False, time=system_clock())
 
     def show(self, output: Json, plain: str) -> None:
         """`plain` stands for the output in the log."""

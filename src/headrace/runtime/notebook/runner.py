@@ -3,26 +3,28 @@
 import os
 import re
 import shlex
-import subprocess
 import sys
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from headrace.model.home import Home
 from headrace.model.notebooks import Cell, find_notebook, read_notebook
-from headrace.runtime.code import code_file
-from headrace.runtime.context import CodeNotFoundError, TaskContext, UnsupportedError
+from headrace.runtime import spark
+from headrace.runtime.code import code_file, import_folders
+from headrace.runtime.context import CodeNotFoundError, Restart, TaskContext, UnsupportedError
 from headrace.runtime.dbutils import DBUtils
 from headrace.runtime.dbutils.notebook import NotebookExit
 from headrace.runtime.namespace import display, display_with, offer_to_sdk, predefined_names
-from headrace.runtime.notebook import figures
+from headrace.runtime.notebook import figures, magics
 from headrace.runtime.notebook.displays import Displays
 from headrace.runtime.notebook.recorder import Recorder
 from headrace.runtime.notebook.shell import shell_for
 from headrace.runtime.tracebacks import Place, add_caller, failing_sql
 
 _MAGIC = re.compile(r"\s*%%?([\w-]+)")
+_PIP_ALONE = re.compile(r"\A\s*%pip[ \t]*\n\s*")
 
 
 def preload(home: Home) -> None:
@@ -36,8 +38,11 @@ def run(context: TaskContext) -> None:
     if path is None:
         raise CodeNotFoundError(f"Unable to access the notebook {source}: it does not exist, or is not a notebook.")
     os.chdir(path.parent)
-    # Outside a Git folder, Databricks puts the working directory after the installed packages.
-    sys.path.append(str(path.parent))
+    if context.launch.git_source:
+        sys.path[:0] = import_folders(context, path)
+    else:
+        # Outside a Git folder, Databricks puts the working directory after the installed packages.
+        sys.path.append(str(path.parent))
     sys.argv = [source]
     _Runner(context).run_notebook(path)
 
@@ -54,30 +59,50 @@ class _Runner:
         offer_to_sdk(names := predefined_names(self._dbutils) | {"displayHTML": displays.html})
         self._shell.user_ns.update(names)
         self._shell.register_magic_function(self._pip, "line", "pip")
+        self._shell.register_magic_function(self._restart_python, "line", "restart_python")
         self._open_notebooks: list[Path] = []
+        self._positions: list[int] = []
+        """Of the running cell in each open notebook."""
+        self._resume_at: list[int] = list(context.resumed.get("positions", ()))
+        """The same when the last process ended, as far as those notebooks are yet to be opened again."""
         self._handlers: dict[str, Callable[[str, Place], None]] = {
             "python": self._python,
             "py": self._python,
             "sql": self._sql,
             "run": self._run,
-            "sh": self._sh,
+            "sh": _placed(magics.shell),
+            "fs": _placed(partial(magics.file_system, self._dbutils.fs)),
         }
 
     def run_notebook(self, path: Path) -> None:
         notebook = read_notebook(path)
         cells = sorted([*notebook.cells, *notebook.prose], key=lambda cell: cell.number)
-        # The file may have changed by the time that someone looks at the run.
-        sources = [(cell.number, cell.source, cell.title) for cell in cells]
-        self._recorder.note("notebook", shown={"path": str(path), "cells": sources})
-        for name, value in notebook.widget_defaults.items():
-            self._dbutils.widgets.text(name, value)
+        first = 0
+        if self._resume_at:
+            # The innermost cell had ended. The `%run` cells around it had not.
+            first = self._resume_at.pop(0) + (not self._resume_at)
+        else:
+            # The file may have changed by the time that someone looks at the run.
+            sources = [(cell.number, cell.source, cell.title) for cell in cells]
+            self._recorder.note("notebook", shown={"path": str(path), "cells": sources})
+            for name, value in notebook.widget_defaults.items():
+                self._dbutils.widgets.text(name, value)
         self._open_notebooks.append(path)
-        for position, cell in enumerate(cells):
-            with self._recorder.cell(position, ended_well=(NotebookExit,)):
+        for position, cell in enumerate(cells[first:], first):
+            self._positions.append(position)
+            with self._recorder.cell(position, ended_well=(NotebookExit,), resumed=bool(self._resume_at)):
                 self._run_cell(cell, notebook.language, str(path))
             if self._dbutils.notebook.exited:
                 raise NotebookExit
+            if self._dbutils.library.wants_restart:
+                raise self._restart()
+            self._positions.pop()
         self._open_notebooks.pop()
+
+    def _restart(self) -> Restart:
+        dbutils = self._dbutils
+        kept = {"widgets": dbutils.widgets.defaults, "values": dbutils.jobs.taskValues.own}
+        return Restart({"positions": self._positions, "spark": spark.whole_state(), **kept})
 
     def _run_cell(self, cell: Cell, language: str, path: str) -> None:
         code = cell.source
@@ -85,7 +110,10 @@ class _Runner:
         if magic and magic[1] in ("md", "md-sandbox"):
             return
         # Any other magic is IPython's business, such as %time or %load_ext.
-        if magic and (magic[1] in (*self._handlers, "scala", "r", "fs") or language != "python"):
+        if magic and magic[1] in ("pip", "restart_python"):
+            # Its arguments may start on the next line.
+            language, code = "python", _PIP_ALONE.sub("%pip ", code)
+        elif magic and (magic[1] in (*self._handlers, "scala", "r") or language != "python"):
             language, code = magic[1], code[magic.end() :].lstrip(" \t")
         if not code.strip():
             return
@@ -136,11 +164,19 @@ class _Runner:
 
         pip.run(self._context, line)
 
-    def _sh(self, code: str, place: Place) -> None:
-        flag = re.match(r"-e(\s|$)", code)
-        status = subprocess.call(["bash", "-ec", code[2:]] if flag else ["bash", "-c", code])
-        if flag and status:
-            raise _at(place, code[2:].lstrip(), ChildProcessError(f"The shell cell ended with status {status}."))
+    def _restart_python(self, _line: str) -> None:
+        self._dbutils.library.restartPython()
+
+
+def _placed(magic: Callable[[str], None]) -> Callable[[str, Place], None]:
+    def handle(code: str, place: Place) -> None:
+        try:
+            magic(code)
+        except Exception as error:
+            _at(place, code.removeprefix("-e").lstrip(), error)
+            raise
+
+    return handle
 
 
 def _at(place: Place, code: str, error: BaseException) -> BaseException:

@@ -114,7 +114,7 @@ def shell_for(home: Home) -> Shell:
     shell.user_ns.update(exit=sys.exit, quit=sys.exit)
     # IPython's wrapper holds the original `open`. Where paths are rewritten, a UDF that names it could not be pickled.
     del shell.user_ns["open"]
-    for name in (*_INSTALLERS, "restart_python"):
+    for name in _INSTALLERS:
         shell.register_magic_function(_refusal(f"%{name}"), "line_cell", name)
     return shell
 

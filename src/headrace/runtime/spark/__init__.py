@@ -5,10 +5,13 @@ the statements that change the catalog, and stands between each write and the wa
 """
 
 import importlib
+import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
+from headrace.model.json import Json
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.paths import Paths
 from headrace.runtime.spark import builder
@@ -20,6 +23,9 @@ if TYPE_CHECKING:
 _starting = threading.Lock()
 _settings: tuple[Paths, Endpoint, Mapping[str, str]]
 _session: "Session | None" = None
+backlog_listeners: list[Callable[[str, float], None]] = []
+_inherited: list[Json] = []
+"""State from another process, for the session once it starts."""
 
 
 def preload() -> None:
@@ -44,7 +50,50 @@ def session() -> "Session":
             from headrace.runtime.spark.connect import Session
 
             _session = Session(*_settings)
+        while _inherited:
+            from headrace.runtime.spark import session_state
+
+            session_state.restore(_session, _inherited.pop(0))
         return _session
+
+
+def take_over(state: Json) -> None:
+    """What `whole_state` or `shared_state` gave in another process."""
+    if any(state.values()):
+        _inherited.append(state)
+        if was_started():
+            session()
+
+
+def whole_state() -> Json:
+    if not was_started() and not _inherited:
+        return {}
+    from headrace.runtime.spark import session_state
+
+    return session_state.whole(session())
+
+
+def shared_state() -> Json:
+    """What a notebook and those that it calls have in common."""
+    if not was_started() and not _inherited:
+        return {}
+    from headrace.runtime.spark import session_state
+
+    return session_state.shared(session())
+
+
+@contextmanager
+def awaiting_streams(report: Callable[[str, float], None]) -> Iterator[None]:
+    """Code that ends well lasts as long as its streams, and fails with them. `report` takes their backlog."""
+    backlog_listeners.append(report)
+    pid = os.getpid()
+    try:
+        yield
+        if was_started() and os.getpid() == pid:
+            session().streams._await_all()
+    finally:
+        if was_started() and os.getpid() == pid:
+            session().streams._stop_all()
 
 
 def lazy_session() -> Any:

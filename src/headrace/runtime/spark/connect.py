@@ -18,8 +18,9 @@ from headrace.runtime.context import UnsupportedError
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.namespace import display
 from headrace.runtime.paths import Paths
-from headrace.runtime.spark import commands, engine, errors, markers, plans, statements, streaming, widening
+from headrace.runtime.spark import commands, engine, errors, expansion, markers, plans, statements, streaming, widening
 from headrace.runtime.spark.catalog_api import CatalogApi
+from headrace.runtime.spark.classic import SparkContext
 from headrace.runtime.spark.locations import Locations
 from headrace.runtime.spark.metastore import Metastore
 from headrace.runtime.spark.reader import Reader
@@ -82,6 +83,10 @@ class Session(SparkSession):
     def catalog(self) -> CatalogApi:  # type: ignore[override]
         return CatalogApi(self)
 
+    @property
+    def sparkContext(self) -> SparkContext:
+        return SparkContext()
+
     def stop(self) -> None:
         """The session lasts as long as the task."""
 
@@ -99,7 +104,8 @@ class Session(SparkSession):
         plan = proto.Plan()
         # A constructor would refuse a message that is nested 100 deep, as a long chain of steps is.
         plan.root.CopyFrom(relation)
-        plans.rewrite_functions(plan)
+        expansion.in_plan(self, plan)
+        plans.rewrite_functions(self, plan)
         return SparkConnectClient.schema(self._client, plan)
 
     def sail_query(self, text: str, views: Mapping[str, DataFrame] | None = None) -> DataFrame:

@@ -1,0 +1,30 @@
+"""The commits that runs use, runs that skip hosted tasks, and grants that are checked."""
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+# Everyone could do all of this while grants were not checked, and their jobs must go on working.
+_OPEN = {
+    "catalog": ["USE_CATALOG", "USE_SCHEMA", "SELECT", "MODIFY", "READ_VOLUME", "WRITE_VOLUME"],
+    "external_location": ["READ_FILES", "WRITE_FILES"],
+}
+
+
+def upgrade() -> None:
+    op.add_column("runs", sa.Column("skip_unsupported", sa.Boolean, nullable=False, server_default=sa.false()))
+    op.create_table(
+        "used_commits",
+        sa.Column("run_id", sa.BigInteger, sa.ForeignKey("runs.run_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("round", sa.Integer, primary_key=True),
+        sa.Column("hash", sa.Text, nullable=False),
+    )
+    securables = sa.table("securables", sa.column("kind"), sa.column("full_name"), sa.column("info", sa.JSON))
+    connection = op.get_bind()
+    for kind, name, info in connection.execute(sa.select(securables).where(securables.c.kind.in_(_OPEN))).all():
+        grants = info.get("grants", {})
+        grants["users"] = sorted({*grants.get("users", ()), *_OPEN[kind]})
+        its_row = (securables.c.kind == kind) & (securables.c.full_name == name)
+        connection.execute(securables.update().where(its_row).values(info=info | {"grants": grants}))
