@@ -33,8 +33,8 @@ LOADS = {
     "Auto Loader": _WRITER + '.toTable("{table}").awaitTermination()',
     "COPY INTO": """spark.sql("CREATE TABLE IF NOT EXISTS {table} (id BIGINT)")
 spark.sql("COPY INTO {table} FROM '{volume}/in' FILEFORMAT = JSON")""",
-    "streaming table": """spark.sql(
-    "CREATE OR REFRESH STREAMING TABLE {table} AS SELECT id FROM STREAM read_files('{volume}/in', format => 'json')")""",
+    "streaming table": """spark.sql("CREATE OR REFRESH STREAMING TABLE {table} AS "
+    "SELECT id FROM STREAM read_files('{volume}/in', format => 'json')")""",
 }
 
 

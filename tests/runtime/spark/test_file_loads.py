@@ -55,7 +55,7 @@ def test_a_new_column_fails_the_stream_once(spark, land, load):
     land("a.json", '{"id": 1, "at": {"x": 1}}\n')
     load("json")
     land("b.json", '{"id": 2, "extra": true}\n')
-    with pytest.raises(StreamingQueryException, match="UNKNOWN_FIELD_EXCEPTION.*extra"):
+    with pytest.raises(StreamingQueryException, match=r"UNKNOWN_FIELD_EXCEPTION.*extra"):
         load("json")
     load("json")
     found = rows(spark.table("sink").select("id", "at", "extra", "_rescued_data"))

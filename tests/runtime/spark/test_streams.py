@@ -79,6 +79,9 @@ def test_starting_version_and_the_size_of_batches(spark, load):
     load(spark.readStream.option("startingVersion", "latest").table("source"), "late")
     query = load(spark.readStream.options(startingVersion=2, maxFilesPerTrigger=1).table("source"))
     assert ids(spark) == ids(spark, "late") == [3, 4]
+    last_commit = spark.sql("DESCRIBE HISTORY source").select(F.max("timestamp").cast("string")).first()[0]
+    load(spark.readStream.option("startingTimestamp", last_commit).table("source"), "timed")
+    assert ids(spark, "timed") == [4]
     assert [each["sources"][0]["metrics"]["numFilesOutstanding"] for each in query.recentProgress] == ["1", "0"]
 
 
@@ -88,6 +91,22 @@ def test_another_table_of_the_same_name_is_not_taken_for_the_source(spark, load)
     spark.sql("CREATE TABLE source AS SELECT 7 id, 'a' part")
     with pytest.raises(StreamingQueryException, match="DIFFERENT_DELTA_TABLE"):
         load(spark.readStream.table("source"))
+
+
+def test_a_column_may_be_added_to_the_source_and_not_renamed(spark, volume, load):
+    def run():
+        writer = spark.readStream.option("skipChangeCommits", True).table("source").writeStream.trigger(once=True)
+        writer.toTable("sink", checkpointLocation=f"{volume}/c", mergeSchema=True).awaitTermination()
+
+    run()
+    spark.sql("ALTER TABLE source ADD COLUMNS (more INT)")
+    spark.sql("INSERT INTO source VALUES (3, 'c', 30)")
+    run()
+    spark.sql("INSERT INTO source VALUES (4, 'c', 40)")
+    spark.sql("ALTER TABLE source RENAME COLUMN more TO other")
+    with pytest.raises(StreamingQueryException, match="INCOMPATIBLE_SCHEMA_CHANGE"):
+        run()
+    assert rows(spark.table("sink").select("id", "more")) == [(1, None), (2, None), (3, 30)]
 
 
 def test_the_position_goes_back_with_the_table(spark, load):

@@ -3,6 +3,7 @@
 import uuid
 from dataclasses import replace
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
 from headrace.model.json import Json
@@ -44,6 +45,8 @@ def _load(loads: ledger.Ledger, query: str, shape: Write, history: list[Json], s
     folder, session = loads.folder, loads.folder.session
     relation = session.relation_of(stream_queries.frame(session, query, loads.checkpoint.folder / schemas))
     stream = Stream(session, relation, "complete" if state.aggregates(relation) else "append")
+    if history and history[-1]["is_complete"] != stream.is_complete:
+        raise AnalysisException(f"The query of {folder.label} has gained or lost its aggregate. Use CREATE OR REPLACE.")
     batches = stream.waiting(history, limited=False)
     backlog.report(folder.path, [part for each in batches for part in each.parts])
     if batches or not history:
@@ -55,7 +58,8 @@ def _load(loads: ledger.Ledger, query: str, shape: Write, history: list[Json], s
         write = replace(
             shape, rows=rows, mode="replace" if is_whole else "append", merge_schema=True, cast=bool(shape.schema)
         )
-        loads.add(record | {"schemas": schemas}, replace(write, operation="STREAMING UPDATE"), is_first=not history)
+        record |= {"schemas": schemas, "is_complete": stream.is_complete}
+        loads.add(record, replace(write, operation="STREAMING UPDATE"), is_first=not history)
         if history:
             # This raises if a source stopped short of a change that it cannot take.
             stream.waiting([*history, record], limited=False)
@@ -71,4 +75,4 @@ def _named(rows: DataFrame, shape: Write) -> DataFrame:
 def _create_if_missing(folder: DeltaFolder, rows: DataFrame, shape: Write) -> None:
     if not folder.exists:
         empty = replace(shape, mode="error", schema=shape.schema or columns.storable(rows.schema))
-        writes._first_commit(folder, empty, "CREATE TABLE")
+        writes.first_commit(folder, empty, "CREATE TABLE")

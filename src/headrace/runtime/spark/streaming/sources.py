@@ -100,12 +100,13 @@ def in_batches(sizes: Sequence[tuple[int, int]], options: Mapping[str, str], def
     """Cuts a list of things, each with its number of files and bytes, by the limits for a trigger."""
     most_files = _limit(options, "maxFilesPerTrigger") or default_files or float("inf")
     most_bytes = _limit(options, "maxBytesPerTrigger") or float("inf")
-    starts, files, size = [], 0, 0
+    starts: list[int] = []
+    count = size = 0
     for index, (more_files, more_bytes) in enumerate(sizes):
-        if not starts or (more_files and (files + more_files > most_files or size >= most_bytes)):
+        if not starts or (more_files and (count + more_files > most_files or size >= most_bytes)):
             starts.append(index)
-            files = size = 0
-        files, size = files + more_files, size + more_bytes
+            count = size = 0
+        count, size = count + more_files, size + more_bytes
     return [slice(start, end) for start, end in zip(starts, [*starts[1:], None], strict=False)]
 
 

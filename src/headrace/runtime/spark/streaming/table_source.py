@@ -10,6 +10,7 @@ import pyarrow as pa
 from deltalake import DeltaTable
 from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
+from pyspark.sql.types import ArrayType, DataType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
@@ -37,7 +38,7 @@ class TableSource(Source):
 
     def waiting(self, history: Sequence[Json], *, limited: bool) -> list[Waiting]:
         log = self._log(history)
-        table, latest = log.metadata().id, log.version()
+        table, latest = str(log.metadata().id), log.version()
         first = history[-1]["last"] + 1 if history else self._starting_version(latest)
         if first is None:
             files = pa.table(log.get_add_actions(flatten=True))
@@ -45,6 +46,7 @@ class TableSource(Source):
             size["RECORDS"] = sum(filter(None, files["num_records"].to_pylist()))
             return [Waiting({"table": table, "first": None, "last": latest}, size)]
         commits: list[tuple[int, list[Json]]] = []
+        self._require_same_columns(first, latest)
         for version in range(first, latest + 1):
             try:
                 commits.append((version, self._added(version)))
@@ -97,14 +99,17 @@ class TableSource(Source):
             raise AnalysisException(f"startingVersion is 'latest' or a version up to {latest}, and not '{text}'.")
         return int(text)
 
-    def _added(self, version: int) -> list[Json]:
+    def _actions(self, version: int) -> list[Json]:
         label = self._folder.label
         try:
-            actions = self._folder.actions(version)
+            return self._folder.actions(version)
         except FileNotFoundError:
             raise AnalysisException(
                 f"[DELTA_MISSING_FILES_UNEXPECTED_VERSION] The log of {label} no longer has version {version}."
             ) from None
+
+    def _added(self, version: int) -> list[Json]:
+        label, actions = self._folder.label, self._actions(version)
         added, removed = (
             [each[kind] for each in actions if kind in each and each[kind]["dataChange"]] for kind in ("add", "remove")
         )
@@ -122,8 +127,20 @@ class TableSource(Source):
             "To pass over deletes, set the option ignoreDeletes or skipChangeCommits to true."
         )
 
+    def _require_same_columns(self, first: int, last: int) -> None:
+        """Older files are read with today's columns, so one that was renamed would silently be NULL."""
+        for version in range(max(first, 1), last + 1):
+            if any("metaData" in each for each in self._actions(version)):
+                before = StructType.fromJson(json.loads(DeltaTable(self._folder.url, version - 1).schema().to_json()))
+                if not _is_part_of(columns.storable(before), self.schema):
+                    raise AnalysisException(
+                        f"[DELTA_STREAMING_INCOMPATIBLE_SCHEMA_CHANGE] A column of {self._folder.label} was dropped, "
+                        f"renamed or given another type after version {version - 1}. Use a new checkpoint."
+                    )
+
     def _rows_added(self, first: int, last: int) -> DataFrame:
         """Through a table of links to those files, so that Sail reads them as it reads any Delta table."""
+        self._require_same_columns(first, self._folder.version())
         added = [add for version in range(first, last + 1) for add in self._added(version)]
         if not added:
             return self.no_rows()
@@ -140,6 +157,14 @@ class TableSource(Source):
             actions.append({"add": add | {"path": f"{index}.parquet"}})
         (scratch / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
         return columns.by_name(DeltaFolder(self.session, scratch, self._folder.label).read(), self.schema, cast=False)
+
+
+def _is_part_of(old: DataType, new: DataType) -> bool:
+    if isinstance(old, StructType) and isinstance(new, StructType):
+        return all(each.name in new.names and _is_part_of(each.dataType, new[each.name].dataType) for each in old)
+    if isinstance(old, ArrayType) and isinstance(new, ArrayType):
+        return _is_part_of(old.elementType, new.elementType)
+    return old == new
 
 
 def _waiting(table: str, commits: Sequence[tuple[int, list[Json]]]) -> Waiting:
