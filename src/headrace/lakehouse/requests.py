@@ -12,7 +12,7 @@ _OF_CONTAINERS = {"storage_root": str, "custom_max_retention_hours": int, "enabl
 _KEPT: dict[Kind, dict[str, type]] = {
     "catalog": _OF_CONTAINERS | {"options": dict, "isolation_mode": str},
     "schema": _OF_CONTAINERS,
-    "function": dict.fromkeys(("routine_definition", "parameter_list", "full_data_type"), str),
+    "function": dict.fromkeys(("routine_definition", "resolved_definition", "parameter_list", "full_data_type"), str),
     "model": {"storage_location": str},
     "model_version": {"source": str, "run_id": str},
     "external_location": {
@@ -91,12 +91,12 @@ def _renamed(table: Securable, new_name: str) -> str:
 
 
 def _tagged(old: Securable, changes: object) -> Json:
-    """Tags are kept by column, with "" for the object itself. A value of None removes its tag."""
+    """Tags are kept by column, with "" for the object itself. A value of false removes its tag."""
     if not isinstance(changes, dict) or not all(isinstance(each, dict) for each in changes.values()):
         raise InvalidParameterError("entity_tags holds a map of tags for each column.")
     tags = dict(old.info.get("entity_tags", {}))
     for column, changed_tags in changes.items():
-        tags[column] = {key: text for key, text in (tags.get(column, {}) | changed_tags).items() if text is not None}
+        tags[column] = {key: text for key, text in (tags.get(column, {}) | changed_tags).items() if text is not False}
         if len(tags[column]) > _TAGS or not all(
             isinstance(text, str) and key and max(len(key), len(text)) <= _TAG_CHARACTERS
             for key, text in tags[column].items()

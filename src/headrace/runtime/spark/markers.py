@@ -10,7 +10,8 @@ from typing import TYPE_CHECKING, Any
 from pyspark.errors import AnalysisException
 from pyspark.sql import Column
 
-from headrace.runtime.spark.syntax import Cursor, Edit, Token, edited, name_parts, quoted, string, tokenize
+from headrace.runtime.spark import queries
+from headrace.runtime.spark.syntax import Cursor, Edit, Token, closing, edited, name_parts, quoted, string, tokenize
 
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
@@ -25,6 +26,13 @@ class Typed:
 
     def __str__(self) -> str:
         return self.text or ""
+
+
+@dataclass(frozen=True)
+class Sql:
+    """An expression that Headrace wrote itself."""
+
+    text: str
 
 
 def substitute(session: "Session", text: str, widgets: Mapping[str, str]) -> str:
@@ -42,6 +50,21 @@ def substitute(session: "Session", text: str, widgets: Mapping[str, str]) -> str
             value, rest = widgets.get(name), piece[len(name) :]
         result += f"${piece}" if value is None else value + rest
     return result
+
+
+def with_arguments(text: str, widgets: Mapping[str, str]) -> str:
+    """`getArgument('name')` in a SQL cell is a widget's value. A second argument stands in for a missing widget."""
+    tokens, edits = tokenize(text), []
+    for index, token in enumerate(tokens):
+        if [each.word for each in tokens[index : index + 3]] == ["GETARGUMENT", "(", "'"]:
+            end = tokens[closing(tokens, index + 1)].end
+            first, *fallback = Cursor(text[token.end : end]).items()
+            name = first.string()
+            first.end("getArgument")
+            if name not in widgets and not fallback:
+                raise AnalysisException(f"[UNBOUND_SQL_PARAMETER] No widget is named {name}.")
+            edits.append((token.start, end, f"({string(widgets[name]) if name in widgets else fallback[0].text})"))
+    return edited(text, edits)
 
 
 def bind(session: "Session", text: str, values: Mapping[str, Any] | Sequence[Any], *, braces: bool = False) -> str:
@@ -63,6 +86,8 @@ def literal(session: "Session", value: object) -> str:
             return "NULL"
         case str():
             return string(value)
+        case Sql(text):
+            return text
         case Typed(str(text), "STRING"):
             return string(text)
         case Typed(text, sql_type):
@@ -97,7 +122,7 @@ def _markers(text: str, tokens: list[Token], braces: bool) -> Iterator[tuple[int
         elif token.word == ":" and following.start == token.end and following.is_word:
             before = tokens[index - 1]
             # `column:field` and `struct<name:type>`.
-            if before.end != token.start or not (before.is_word or before.word in ("`", ")", "]")):
+            if before.end != token.start or not (before.is_word or before.word in ("`", "'", ")", "]")):
                 yield token.start, following.end, following.value
         elif braces and token.word == "{" and text.startswith("{{", token.start):
             name, closed, _ = text[token.start + 2 :].partition("}}")
@@ -131,5 +156,5 @@ def _identifiers(session: "Session", text: str, tokens: list[Token]) -> Iterator
         if all(each.word in ("'", "||") for each in inside):
             name = "".join(each.value for each in inside if each.word == "'")
         else:
-            name = session.sail_query(f"SELECT {expression}").collect()[0][0] or ""
+            name = queries.query(session, f"SELECT {expression}").collect()[0][0] or ""
         yield token.start, inner.end, quoted(*name_parts(name))

@@ -22,7 +22,7 @@ def without_qualify(tree: exp.Expr, columns_of: Callable[[str], list[str]]) -> s
         inner = select.copy()
         for key in _AFTER_QUALIFY:
             inner.set(key, None)
-        names = columns_of(_in_scope_of(select, inner).sql(DIALECT))
+        names = columns_of(in_scope_of(select, inner).sql(DIALECT))
         _lift(clause, inner, names)
         for key in [key for key in select.args if key not in _AFTER_QUALIFY]:
             select.set(key, None)
@@ -45,7 +45,7 @@ def _lift(clause: exp.Expr, inner: exp.Select, names: list[str]) -> None:
             node.replace(exp.column(helper))
 
 
-def _in_scope_of(place: exp.Expr, query: exp.Select) -> exp.Select:
+def in_scope_of(place: exp.Expr, query: exp.Select) -> exp.Select:
     """The query, inside each WITH that `place` can see."""
     node: exp.Expr | None = place
     below = None

@@ -3,16 +3,18 @@
 import uuid
 from collections.abc import Iterator
 from contextvars import ContextVar
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException, ParseException
 from pyspark.sql import DataFrame
 from sqlglot import exp
 
+from headrace.model.json import Json
 from headrace.model.system_tables import is_system
 from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import files
+from headrace.runtime.spark import files, information_schema
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Name, view_key
 from headrace.runtime.spark.qualify import without_qualify
@@ -26,13 +28,36 @@ _open_views: ContextVar[tuple[str, ...]] = ContextVar("open_views", default=())
 
 
 def query(session: "Session", text: str) -> DataFrame:
-    tree = parse(text)
+    tree = parse(text := _without_table_keyword(text))
     # Sail would run any other statement too, past every check.
     if not isinstance(tree, exp.Query | exp.Values):
         raise ParseException(f"[PARSE_SYNTAX_ERROR] A query is expected at or near '{text[:40]}'.")
+    text, tree = _expanded(session, text, tree)
     if tree.find(exp.Qualify):
         return query(session, without_qualify(tree, lambda part: query(session, part).columns))
-    return session.sail_query(*resolved(session, text, tree))
+    return session.sail_query(*_with_plans(session, text, tree))
+
+
+def _without_table_keyword(text: str) -> str:
+    """`TABLE t` is `SELECT * FROM t`."""
+    tokens = tokenize(text) if "table" in text.lower() else []
+    starts = ("(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL")
+    edits = [
+        (token.start, token.end, "SELECT * FROM")
+        for index, (token, name) in enumerate(pairwise(tokens))
+        if token.word == "TABLE"
+        and (index == 0 or tokens[index - 1].word in starts)
+        and (name.is_word or name.word == "`")
+        and name.word not in ("AS", "IS", "IN", "LIKE", "FROM")
+    ]
+    return edited(text, edits)
+
+
+def _expanded(session: "Session", text: str, tree: exp.Expr) -> tuple[str, exp.Expr]:
+    # It asks questions with queries of its own.
+    from headrace.runtime.spark import expansion
+
+    return expansion.expanded(session, text, tree)
 
 
 def relation(session: "Session", name: Name) -> DeltaFolder | DataFrame:
@@ -40,6 +65,8 @@ def relation(session: "Session", name: Name) -> DeltaFolder | DataFrame:
         return DeltaFolder.named(session, name)
     if is_path(name, files.FORMATS):
         return session.read.load(name[1], name[0])
+    if information_schema.holds(name):
+        return information_schema.read(session, name)
     view = session.metastore.temporary_view(name)
     if view is None:
         table = session.metastore.get("table", name)
@@ -49,9 +76,13 @@ def relation(session: "Session", name: Name) -> DeltaFolder | DataFrame:
             return system_tables.read(session, table["name"])
         if table["table_type"] != "VIEW":
             return DeltaFolder.of(session, table)
-        with access.through_view(table["full_name"]):
-            return view_frame(session, table["full_name"].split("."), table["view_definition"])
+        return frame_of_view(session, table)
     return view_frame(session, name, view) if isinstance(view, str) else view
+
+
+def frame_of_view(session: "Session", view: Json) -> DataFrame:
+    with access.through_view(view["full_name"]):
+        return view_frame(session, view["full_name"].split("."), view["view_definition"])
 
 
 def view_frame(session: "Session", name: Name, definition: str) -> DataFrame:
@@ -66,8 +97,11 @@ def view_frame(session: "Session", name: Name, definition: str) -> DataFrame:
 
 def with_full_names(session: "Session", text: str, *, permanent: bool) -> str:
     """A view's query, which then means the same after USE and in other tasks."""
-    edits = []
-    for table in _named_tables(parse(text)):
+    from headrace.runtime.spark import expansion
+
+    tree = parse(text := _without_table_keyword(text))
+    edits = expansion.full_function_names(session, text, tree, permanent=permanent)
+    for table in _named_tables(tree):
         name = _name(table)
         if session.metastore.temporary_view(name) is not None:
             if permanent:
@@ -81,6 +115,10 @@ def with_full_names(session: "Session", text: str, *, permanent: bool) -> str:
 
 def resolved(session: "Session", text: str, tree: exp.Expr) -> tuple[str, dict[str, DataFrame]]:
     """The text for Sail, and the plans that it names."""
+    return _with_plans(session, *_expanded(session, text, tree))
+
+
+def _with_plans(session: "Session", text: str, tree: exp.Expr) -> tuple[str, dict[str, DataFrame]]:
     views: dict[str, DataFrame] = {}
 
     def as_view(frame: DataFrame) -> str:

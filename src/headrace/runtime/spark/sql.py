@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from headrace.model import limits
 from headrace.runtime import spark
 from headrace.runtime.spark import statements, syntax
-from headrace.runtime.spark.markers import bind, substitute
+from headrace.runtime.spark.markers import bind, substitute, with_arguments
 from headrace.runtime.spark.results import execute, frozen
 
 
@@ -28,6 +28,7 @@ def run_script(
         try:
             session = spark.session()
             statement = substitute(session, statement, parameters if markers == "notebook" else {})
+            statement = with_arguments(statement, parameters) if markers == "notebook" else statement
             statement = bind(session, statement, parameters, braces=markers == "file")
             frame = statements.run(session, statement)
             if index == wanted:

@@ -1,7 +1,7 @@
 """SQL as sqlglot's tokens. Text is cut and joined at their positions, so the rest reaches Sail as typed."""
 
 import logging
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
@@ -87,6 +87,25 @@ def edited(text: str, edits: Iterable[Edit]) -> str:
         pieces += [text[position:start], replacement]
         position = end
     return "".join([*pieces, text[position:]])
+
+
+def closing(tokens: Sequence[Token], index: int) -> int:
+    """Where the parenthesis, bracket or `<` of a type at `index` is closed."""
+    pair = {"(": "()", "[": "[]", "<": "<>"}[tokens[index].word]
+    return _matching(tokens, range(index, len(tokens)), pair)
+
+
+def opening(tokens: Sequence[Token], index: int) -> int:
+    return _matching(tokens, range(index, -1, -1), {")": ")(", "]": "]["}[tokens[index].word])
+
+
+def _matching(tokens: Sequence[Token], indexes: range, pair: str) -> int:
+    depth = 0
+    for index in indexes:
+        depth += tokens[index].word.count(pair[0]) - tokens[index].word.count(pair[1])
+        if depth <= 0:
+            return index
+    raise ParseException(f"[PARSE_SYNTAX_ERROR] A '{pair[0]}' has no '{pair[1]}'.")
 
 
 def quoted(*parts: str) -> str:

@@ -9,15 +9,22 @@ from pyspark.sql.types import StructType
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import queries
 from headrace.runtime.spark.statements import (
+    alterations,
     annotations,
     changes,
     containers,
+    copy_into,
+    derived,
+    descriptions,
     grants,
     inserts,
     listings,
     maintenance,
+    routines,
     settings,
     tables,
+    variables,
+    versions,
     views,
 )
 from headrace.runtime.spark.statements.handler import Handler
@@ -26,14 +33,21 @@ from headrace.runtime.spark.syntax import Cursor, parse
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
-_QUERIES = ("SELECT", "VALUES", "FROM", "(")
+_QUERIES = ("SELECT", "VALUES", "FROM", "TABLE", "(")
 _CHANGES = ("INSERT", "MERGE", "UPDATE", "DELETE")
 
 
 def run(session: "Session", text: str) -> DataFrame:
+    with versions.as_subqueries(session, text) as plain:
+        return _run(session, plain)
+
+
+def _run(session: "Session", text: str) -> DataFrame:
     cursor = Cursor(text)
     if cursor.done:
         raise ParseException("[PARSE_EMPTY_STATEMENT] The statement is empty.")
+    if cursor.at("BEGIN"):
+        raise UnsupportedError("SQL scripting (BEGIN … END) and transactions")
     if len(Cursor(text).until(";")) < len(Cursor(text).until()):
         raise ParseException("[PARSE_SYNTAX_ERROR] Give one statement at a time: there is more after a ';'.")
     if is_query(text):
@@ -78,21 +92,28 @@ def _about_a_table(session: "Session", cursor: Cursor) -> None:
 
 
 _AREAS = (
+    alterations,
     annotations,
     changes,
     containers,
+    copy_into,
+    derived,
+    descriptions,
     grants,
     inserts,
     listings,
     maintenance,
+    routines,
     settings,
     tables,
+    variables,
+    versions,
     views,
 )
 _HANDLERS: dict[str, Handler] = {
     **{phrase: handler for area in _AREAS for phrase, handler in area.HANDLERS.items()},
     "EXPLAIN": _explain,
     "CLEAR CACHE": _no_effect,
-    **dict.fromkeys(("ANALYZE TABLE", "REFRESH TABLE", "CACHE TABLE", "UNCACHE TABLE"), _about_a_table),
+    **dict.fromkeys(("ANALYZE TABLE", "CACHE TABLE", "UNCACHE TABLE"), _about_a_table),
 }
 _PHRASES = sorted(_HANDLERS, key=lambda phrase: -len(phrase.split()))

@@ -21,7 +21,7 @@ _KINDS: dict[str, Kind] = _CONTAINERS | {"TABLE": "table", "VIEW": "table", "COL
 
 def annotate(session: "Session", kind: Kind, name: Name, cursor: Cursor, *, column: str = "") -> bool:
     """Runs the SET TAGS, UNSET TAGS or OWNER TO of an ALTER statement. False if none of them comes next."""
-    tags: dict[str, str | None]
+    tags: dict[str, str | bool]
     if not column and cursor.take("OWNER TO", "SET OWNER TO"):
         owner = cursor.word()
         cursor.end("OWNER TO")
@@ -30,7 +30,7 @@ def annotate(session: "Session", kind: Kind, name: Name, cursor: Cursor, *, colu
     if cursor.take("SET TAGS"):
         tags = {**clauses.properties(cursor)}
     elif cursor.take("UNSET TAGS"):
-        tags = dict.fromkeys(clauses.properties(cursor))
+        tags = dict.fromkeys(clauses.properties(cursor), False)
     else:
         return False
     cursor.end("TAGS")
@@ -77,7 +77,7 @@ def comment(session: "Session", cursor: Cursor) -> None:
 def tag(session: "Session", cursor: Cursor, *, remove: bool) -> None:
     kind, name, column = _target(cursor, "a tag")
     key = _tag_text(cursor)
-    value = None if remove else _tag_text(cursor) if cursor.take("=") else ""
+    value = False if remove else _tag_text(cursor) if cursor.take("=") else ""
     cursor.end("a tag")
     column = _spelling(session, name, column)
     if (key in session.metastore.get(kind, name).get("entity_tags", {}).get(column, {})) != remove:

@@ -2,9 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 
-from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark.statements import variables
 from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 
@@ -15,10 +16,13 @@ if TYPE_CHECKING:
 _KEYS = {"ansi_mode": "spark.sql.ansi.enabled", "timezone": "spark.sql.session.timeZone"}
 
 
-def set_value(session: "Session", cursor: Cursor) -> DataFrame:
-    if cursor.at("VAR", "VARIABLE") and not cursor.at("VAR ."):
-        raise UnsupportedError("SQL variables")
+def set_value(session: "Session", cursor: Cursor) -> DataFrame | None:
+    if not cursor.at("VAR .", "VAR =", "VARIABLE .", "VARIABLE =") and cursor.take("VAR", "VARIABLE"):
+        variables.assign(session, cursor)
+        return None
     key = _key(cursor)
+    if key.lower() in session.metastore.variables:
+        raise AnalysisException(f"[UNSUPPORTED_FEATURE.SET_VARIABLE_USING_SET] {key} is a variable. Use SET VAR.")
     if cursor.take("="):
         # Spark keeps the quotes of a value, so that `${key}` is a string. Its own settings take none.
         is_own = key.startswith("spark.") and cursor.at("'")
