@@ -32,6 +32,30 @@ def required(condition: Column, value: Column, kind: DataType, refusal: str | Co
     return F.when(condition, value).otherwise(F.raise_error(refusal).cast(_storable(kind)))
 
 
+def type_text(kind: DataType) -> str:
+    """As SQL, in which a field's name may need backticks."""
+    match kind:
+        case StructType():
+            return f"struct<{', '.join(f'{quoted(each.name)}: {type_text(each.dataType)}' for each in kind)}>"
+        case ArrayType():
+            return f"array<{type_text(kind.elementType)}>"
+        case MapType():
+            return f"map<{type_text(kind.keyType)}, {type_text(kind.valueType)}>"
+    return kind.simpleString()
+
+
+def widens(old: DataType, new: DataType) -> bool:
+    """Whether the new type holds every value of the old."""
+    digits = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 19}
+    if isinstance(new, DecimalType) and isinstance(old, DecimalType):
+        return new.scale >= old.scale and new.precision - new.scale >= old.precision - old.scale
+    if (whole := digits.get(old.simpleString())) is None:
+        return isinstance(old, FloatType) and isinstance(new, DoubleType)
+    if isinstance(new, DecimalType):
+        return new.precision - new.scale >= whole
+    return digits.get(new.simpleString(), 15 if isinstance(new, DoubleType) else 0) >= whole
+
+
 def field_named(schema: StructType, name: str) -> StructField | None:
     return next((field for field in schema if field.name.lower() == name.lower()), None)
 

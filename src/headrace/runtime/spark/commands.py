@@ -1,6 +1,5 @@
 """The commands of the DataFrame API that name a table, a view or a path."""
 
-import uuid
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -11,10 +10,10 @@ from pyspark.sql.connect.column import Column
 from pyspark.sql.connect.expressions import Expression
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, commits, files, widening, writes
+from headrace.runtime.spark import columns, commits, files, row_changes, widening, writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.metastore import GLOBAL_TEMP
-from headrace.runtime.spark.syntax import name_parts, quoted, string
+from headrace.runtime.spark.syntax import name_parts
 from headrace.runtime.spark.writes import Mode, Write
 
 if TYPE_CHECKING:
@@ -145,18 +144,7 @@ def _require_delta(source: str) -> None:
 def _merge(session: "Session", merge: proto.MergeIntoTableCommand) -> None:
     name = name_parts(merge.target_table_name)
     folder = DeltaFolder.named(session, name)
-    merge.with_schema_evolution |= writes.merges_schemas(session)
-    if merge.with_schema_evolution:
-        _settle(session, merge.source_table_plan)
-    # The conditions qualify columns by the table's name, so for this one command Sail's own catalog has that name.
-    schema = f"merge_{uuid.uuid4().hex}"
-    merge.target_table_name = quoted(schema, name[-1])
-    with folder.locked():
-        session.sail_statement(f"CREATE SCHEMA {schema}", {})
-        session.sail_statement(f"CREATE TABLE {merge.target_table_name} USING delta LOCATION {string(folder.url)}", {})
-        command = proto.Command()
-        command.merge_into_table_command.CopyFrom(merge)
-        session.sail_command(command)
+    row_changes.merge(folder, name[-1], merge)
 
 
 def _create_view(session: "Session", view: proto.CreateDataFrameViewCommand) -> None:

@@ -1,11 +1,12 @@
 """What holds for every kind of change to a table: the session's settings, repeats, and append-only tables."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
 
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.delta_log import Commit, Layout
@@ -60,3 +61,10 @@ def upkeep(folder: DeltaFolder, operation: str, **parameters: object) -> Iterato
     commit = with_settings(folder.session, Commit(operation, parameters), of_rows=False)
     with folder.locked(), folder.change(commit) as draft:
         yield draft, commit.metrics
+
+
+def result(session: "Session", counts: Mapping[str, int]) -> DataFrame:
+    """A statement's one row. The metric `numFiles` is the column `num_files`."""
+    names = ("".join(f"_{each.lower()}" if each.isupper() else each for each in name) for name in counts)
+    values = (f"{count}L AS {name}" for name, count in zip(names, counts.values(), strict=True))
+    return session.sail_query(f"SELECT {', '.join(values)}")

@@ -11,11 +11,12 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
 
+import pyarrow.parquet as pq
 from deltalake import DeltaTable
 from deltalake.exceptions import DeltaError
 from pyspark.errors import AnalysisException
@@ -52,6 +53,8 @@ class DeltaFolder:
     """What the user calls it."""
     table: str = ""
     """Its full name, if it was found in the catalog."""
+    is_derived: bool = field(default=False, kw_only=True)
+    """Whether it is a materialized view or a streaming table."""
 
     @classmethod
     def named(cls, session: "Session", name: Name) -> "DeltaFolder":
@@ -75,7 +78,7 @@ class DeltaFolder:
         if not path.is_absolute():
             raise UnsupportedError(f"reading or writing the table {name} on S3, which only triggers can watch")
         access.require("SELECT", "table", name)
-        return cls(session, path, name, name).existing()
+        return cls(session, path, name, name, is_derived="view_definition" in table).existing()
 
     @property
     def exists(self) -> bool:
@@ -97,6 +100,12 @@ class DeltaFolder:
             raise AnalysisException(f"[{condition}] There is no Delta table at {self.label}.")
         return self
 
+    def refuse_derived(self) -> None:
+        if self.is_derived:
+            raise AnalysisException(
+                f"{self.label} is a materialized view or a streaming table, so only REFRESH can change it."
+            )
+
     def log(self) -> DeltaTable:
         return DeltaTable(self.url)
 
@@ -115,6 +124,22 @@ class DeltaFolder:
 
     def actions(self, version: int) -> list[Json]:
         return [json.loads(line) for line in self._commit_file(version).read_bytes().splitlines() if line]
+
+    def snapshot(self, version: int) -> list[Json]:
+        """The protocol, metadata and files of a version, as actions."""
+        checkpoints = [int(file.name[:20]) for file in (self.path / _LOG).glob("*.checkpoint.parquet")]
+        first = max((each for each in checkpoints if each <= version), default=-1)
+        actions = []
+        try:
+            if first >= 0:
+                rows = pq.read_table(self.path / _LOG / f"{first:020}.checkpoint.parquet")
+                actions = [delta_log.from_checkpoint(row) for row in rows.to_pylist(maps_as_pydicts="strict")]
+                if of_kind("sidecar", actions):
+                    first, actions = -1, []
+            actions += [action for each in range(first + 1, version + 1) for action in self.actions(each)]
+        except FileNotFoundError:
+            raise AnalysisException(f"[DELTA_VERSION_NOT_FOUND] {self.label} has no version {version}.") from None
+        return [each for each in delta_log.squashed(actions) if each.keys() & {"protocol", "metaData", "add"}]
 
     def metadata(self) -> Json:
         """As the log's action has it."""
@@ -139,6 +164,7 @@ class DeltaFolder:
     @contextmanager
     def locked(self, *, shared: bool = False) -> Iterator[None]:
         """Writers on this host take turns where they would otherwise conflict. Only appends can share."""
+        self.refuse_derived()
         access.require_change(self.table, self.path)
         descriptor = os.open(self.path, os.O_RDONLY)
         try:
@@ -152,6 +178,8 @@ class DeltaFolder:
         """The caller holds the lock. If the block raises, the table stays as it was."""
         with self._draft() as draft:
             if draft.base >= 0:
+                if unknown := delta_log.features(self.protocol()) - delta_log.WRITABLE_FEATURES:
+                    raise UnsupportedError(f"writing {self.label}, which has the table feature {min(unknown)}")
                 self._link_log(draft)
                 if not commit.blind_append:
                     hidden = shutil.ignore_patterns(_LOG, f"{_DRAFT}*")
@@ -209,10 +237,13 @@ class DeltaFolder:
             changed[0].update(after)
             if _comparable(after) == _comparable(before):
                 actions.remove({"metaData": changed[0]})
+        if draft.base >= 0 and (protocols := of_kind("protocol", actions)):
+            before, after = self.protocol(), protocols[0]
+            if delta_log.union(after, after) == delta_log.union(before, before):
+                actions.remove({"protocol": after})
         self.link_files(draft, actions)
-        actions = commit.actions(draft.base, self.session.client._user_id or "", attribution) + actions
-        version = draft.base + 1
-        while not self._put(version, actions):
+        version, user_name = draft.base + 1, self.session.client._user_id or ""
+        while not self._put(version, commit.actions(draft.base, user_name, attribution) + actions):
             theirs = self.actions(version)
             if not commit.blind_append or any(of_kind(kind, theirs) for kind in ("metaData", "protocol")):
                 raise ConcurrentWriteException(self.label, version)
@@ -231,6 +262,10 @@ class DeltaFolder:
             if Path(name).is_absolute() or ".." in Path(name).parts or "://" in name:
                 raise UnsupportedError(f"taking over {name}, which is outside the folder of {source.label}")
             if not (self.path / name).exists():
+                if not (source.path / name).exists():
+                    raise AnalysisException(
+                        f"[DELTA_MISSING_FILES] {source.label} lacks the file {name}. VACUUM may have deleted it."
+                    )
                 _link(source.path / name, self.path / name)
             if add.get("deletionVector"):
                 for file in source.path.glob("**/deletion_vector_*.bin"):
@@ -242,6 +277,8 @@ class DeltaFolder:
         temporary = self.path / _LOG / f".{uuid.uuid4().hex}.tmp"
         temporary.parent.mkdir(exist_ok=True)
         temporary.write_text("".join(f"{compact(action)}\n" for action in actions), encoding="utf-8")
+        # Time travel goes by the file's time, which must be the one that the history shows.
+        os.utime(temporary, ns=(actions[0]["commitInfo"]["timestamp"] * 1_000_000,) * 2)
         try:
             os.link(temporary, self._commit_file(version))
         except FileExistsError:
@@ -266,12 +303,21 @@ class Draft(DeltaFolder):
         versions = range(self.base + 1, self.version() + 1)
         return delta_log.squashed(action for version in versions for action in self.actions(version))
 
-    def declare(self, layout: Layout) -> None:
+    def declare(self, layout: Layout, protocol: Json | None = None) -> None:
         """The files stay as they are."""
         described = {"schemaString": layout.schema.json(), "configuration": dict(layout.properties)}
         before = self.protocol()
-        after = delta_log.protocol_for(layout, before)
+        after = delta_log.protocol_for(layout, protocol or before)
         self.add({"metaData": self.metadata() | described}, *([] if after == before else [{"protocol": after}]))
+
+    @contextmanager
+    def added_rows(self) -> Iterator[DataFrame]:
+        """Those in the files that the draft has gained."""
+        with self.scratch() as scratch:
+            added = [action for action in self.pending() if "add" in action]
+            scratch.link_files(self, added)
+            scratch.add({"protocol": self.protocol()}, {"metaData": self.metadata()}, *added)
+            yield scratch.read()
 
     @contextmanager
     def scratch(self) -> Iterator["Draft"]:

@@ -1,16 +1,18 @@
-"""Has Sail write rows into a draft."""
+"""Gives a draft its files: rows that Sail writes, or those of another table or version."""
 
+import uuid
 from collections.abc import Sequence
-from urllib.parse import unquote
 
 from deltalake import Schema
-from deltalake.transaction import AddAction, create_table_with_add_actions
+from deltalake.transaction import create_table_with_add_actions
 from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 from pyspark.sql.types import BinaryType, DateType, DecimalType, IntegralType, StringType, TimestampType
 
+from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark.delta import Draft
+from headrace.runtime.spark import delta_log
+from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.delta_log import CONSTRAINT, Layout, of_kind
 
 _LOGGED_PROPERTIES = ("delta.appendOnly", "delta.deletedFileRetentionDuration", "delta.logRetentionDuration")
@@ -41,25 +43,39 @@ def define(draft: Draft, layout: Layout, rows: DataFrame | None) -> None:
     Sail would move partition columns to the end, take NOT NULL from the rows, and lose comments. So it only writes
     the files, as a table of their own.
     """
-    statistics, added = _statistics(layout), []
-    if rows is not None:
-        with draft.scratch() as scratch:
-            write(scratch, rows, "append", layout.partition_columns, **statistics)
-            draft.link_files(scratch, actions := scratch.pending())
-            added = of_kind("add", actions)
-    create_table_with_add_actions(
-        draft.url,
-        Schema.from_json(layout.schema.json()),
-        [
-            AddAction(
-                unquote(add["path"]), add["size"], add["partitionValues"], add["modificationTime"], True, add["stats"]
-            )
-            for add in added
-        ],
-        mode="overwrite" if draft.exists else "error",
-        partition_by=list(layout.partition_columns),
-        configuration={key: value for key, value in layout.properties.items() if is_logged(key)} | statistics,
-    )
+    statistics = _statistics(layout)
+    with draft.scratch() as empty, draft.scratch() as filled:
+        create_table_with_add_actions(
+            empty.url,
+            Schema.from_json(layout.schema.json()),
+            [],
+            partition_by=list(layout.partition_columns),
+            configuration={key: value for key, value in layout.properties.items() if is_logged(key)} | statistics,
+        )
+        if rows is not None:
+            write(filled, rows, "append", layout.partition_columns, **statistics)
+        become(draft, filled, empty.pending() + [action for action in filled.pending() if "add" in action])
+
+
+def become(draft: Draft, source: DeltaFolder, snapshot: Sequence[Json]) -> None:
+    """Replaces all that the table has by a snapshot, whose files are in `source`."""
+    (protocol,), (metadata,) = of_kind("protocol", snapshot), of_kind("metaData", snapshot)
+    if unknown := delta_log.features(protocol) - delta_log.WRITABLE_FEATURES:
+        raise UnsupportedError(f"copying {source.label}, which has the table feature {min(unknown)}")
+    draft.link_files(source, snapshot)
+    if draft.exists:
+        protocol = delta_log.union(draft.protocol(), protocol)
+        clear(draft)
+    added = [{"add": add | {"dataChange": True}} for add in of_kind("add", snapshot)]
+    metadata = metadata | {"id": str(uuid.uuid4()), "createdTime": delta_log.now()}
+    draft.add({"protocol": protocol}, {"metaData": metadata}, *added)
+
+
+def clear(draft: Draft) -> int:
+    """Gives the number of files that it removed."""
+    files = of_kind("add", draft.snapshot(draft.version()))
+    draft.add(*map(delta_log.removal, files))
+    return len(files)
 
 
 def _statistics(layout: Layout) -> dict[str, str]:

@@ -4,6 +4,7 @@ import json
 import time
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from urllib.parse import unquote
 
 from pyspark.sql.types import StructType
 
@@ -30,6 +31,13 @@ _IMPLIED_FEATURES = {
     "identityColumns": 6,
 }
 _NAMES_FEATURES = 7
+_NAMES_READER_FEATURES = 3
+# Another feature may ask of each commit what ours lack, such as row ids.
+WRITABLE_FEATURES = {
+    *_IMPLIED_FEATURES,
+    *("allowColumnDefaults", "deletionVectors", "domainMetadata", "timestampNtz", "v2Checkpoint"),
+    *("vacuumProtocolCheck", "variantType", "variantType-preview", "variantShredding", "variantShredding-preview"),
+}
 
 
 @dataclass(frozen=True)
@@ -90,7 +98,8 @@ def squashed(actions: Iterable[Json]) -> list[Json]:
     for action in actions:
         for kind, body in action.items():
             if kind in ("add", "remove", "cdc"):
-                file = body["path"], compact(body.get("deletionVector"))
+                vector = body.get("deletionVector") or {}
+                file = unquote(body["path"]), vector.get("pathOrInlineDv", ""), str(vector.get("offset"))
                 if not kept.pop(("remove" if kind == "add" else "add", *file), None):
                     kept[kind, *file] = {kind: body}
             elif kind in ("protocol", "metaData", "domainMetadata"):
@@ -108,7 +117,19 @@ def written(actions: Iterable[Json]) -> dict[str, int]:
     return {
         "numFiles": len(added),
         "numOutputRows": sum(json.loads(add.get("stats") or "{}").get("numRecords", 0) for add in added),
-        "numOutputBytes": sum(add["size"] for add in added),
+        "numOutputBytes": size(added),
+    }
+
+
+def size(files: Iterable[Json]) -> int:
+    return sum(file.get("size", 0) for file in files)
+
+
+def from_checkpoint(row: Json) -> Json:
+    """Without the empty columns, and those that only a checkpoint has."""
+    return {
+        kind: {key: value for key, value in without_none(body).items() if not key.endswith("_parsed")}
+        for kind, body in without_none(row).items()
     }
 
 
@@ -126,3 +147,21 @@ def protocol_for(layout: Layout, protocol: Json) -> Json:
     if needed <= features(protocol):
         return protocol
     return protocol | {"minWriterVersion": _NAMES_FEATURES, "writerFeatures": sorted(features(protocol) | needed)}
+
+
+def without_rules(protocol: Json) -> Json:
+    if "writerFeatures" not in protocol:
+        return protocol
+    return protocol | {"writerFeatures": sorted(features(protocol) - set(_FEATURES_OF_COLUMNS.values()))}
+
+
+def union(one: Json, other: Json) -> Json:
+    """A table's protocol never goes back."""
+    both = features(one) | features(other)
+    result: Json = {key: max(one[key], other[key]) for key in ("minReaderVersion", "minWriterVersion")}
+    if result["minWriterVersion"] == _NAMES_FEATURES:
+        result["writerFeatures"] = sorted(both)
+    if result["minReaderVersion"] == _NAMES_READER_FEATURES:
+        named = {*one.get("readerFeatures", ()), *other.get("readerFeatures", ())}
+        result["readerFeatures"] = sorted(named | (both & {"columnMapping"}))
+    return result

@@ -1,7 +1,7 @@
 """Every write of rows to a Delta table, from SQL and from both DataFrame writers."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Literal, TypeAlias
 
 from deltalake import Schema
@@ -12,9 +12,9 @@ from pyspark.sql.types import NumericType, StringType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, commits, delta_files, delta_log
+from headrace.runtime.spark import columns, commits, delta_files, delta_log, rules
 from headrace.runtime.spark.delta import DeltaFolder, Draft, is_path
-from headrace.runtime.spark.delta_log import Commit, Layout
+from headrace.runtime.spark.delta_log import CONSTRAINT, Commit, Layout
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.syntax import quoted, string
 
@@ -23,6 +23,9 @@ if TYPE_CHECKING:
 
 Mode: TypeAlias = Literal["error", "ignore", "append", "overwrite", "replace"]
 """What to do if the table exists. `overwrite` keeps its columns and `replace` does not."""
+
+# `deltalake` cannot open a table without columns. This stands in until a write merges its own.
+_NO_COLUMNS = StructType().add("_no_columns_yet", "string")
 
 
 @dataclass(frozen=True)
@@ -46,6 +49,10 @@ class Write:
     user_metadata: str | None = None
     operation: str | None = None
     """Its name in the table's history."""
+    clone: tuple[DeltaFolder, int] | None = None
+    """The table and version whose columns and files a new or replaced table gets."""
+    metrics: dict[str, int] = field(default_factory=dict)
+    """Filled in by the write, unless it is skipped."""
 
 
 def overwrites_dynamically(session: "Session") -> bool:
@@ -74,7 +81,7 @@ def to_table(session: "Session", name: Name, write: Write) -> None:
         raise AnalysisException(f"The table {folder.label} already exists, and is not at {write.location}.")
     to_folder(folder, write)
     if write.mode == "replace":
-        metastore.update("table", name, {"comment": write.comment or "", "properties": dict(write.properties)})
+        metastore.update("table", name, {"comment": write.comment or "", "properties": _for_catalog(write)})
 
 
 def to_path(session: "Session", path: str, write: Write) -> None:
@@ -88,17 +95,22 @@ def to_path(session: "Session", path: str, write: Write) -> None:
 
 def to_folder(folder: DeltaFolder, write: Write) -> int:
     """To a table that exists. Gives the number of rows written."""
+    # One description may serve many writes.
+    write.metrics.clear()
     commit = _commit(folder, write, "WRITE")
-    commit.blind_append = write.mode == "append" and not _merges_schema(folder.session, write)
+    appends = write.mode == "append" and not _merges_schema(folder.session, write)
+    commit.blind_append = appends and not rules.identities(folder.layout().schema)
     with folder.locked(shared=commit.blind_append and not commit.transaction):
         if commits.is_repeat(folder, commit):
             return 0
-        layout = folder.layout()
-        if write.mode != "append":
-            commits.require_removable(folder, layout)
         with folder.change(commit) as draft:
+            layout = draft.layout()
+            if write.mode != "append":
+                commits.require_removable(folder, layout)
             if write.mode == "replace" or write.rows is None:
                 _define(draft, write, {})
+            elif layout.schema == _NO_COLUMNS and _merges_schema(folder.session, write):
+                _define(draft, write, layout.properties)
             elif write.mode == "overwrite" and write.overwrite_schema:
                 if write.dynamic or write.replace_where is not None:
                     raise UnsupportedError(
@@ -107,8 +119,11 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
                 _define(draft, write, layout.properties)
             else:
                 _add_rows(draft, layout, write.rows, write)
-            commit.metrics |= delta_log.written(draft.pending())
-    return commit.metrics["numOutputRows"]
+    return commit.metrics.get("numOutputRows", 0)
+
+
+def _for_catalog(write: Write) -> dict[str, str]:
+    return {key: value for key, value in write.properties.items() if not key.startswith(CONSTRAINT)}
 
 
 def _commit(folder: DeltaFolder, write: Write, operation: str) -> Commit:
@@ -121,24 +136,25 @@ def _commit(folder: DeltaFolder, write: Write, operation: str) -> Commit:
         "partitionBy": list(write.partition_columns),
         "predicate": write.replace_where if isinstance(write.replace_where, str) else None,
     }
-    commit = Commit(write.operation or operation, parameters, write.transaction, write.user_metadata)
-    return commits.with_settings(folder.session, commit)
+    commit = Commit(
+        write.operation or operation, parameters, write.transaction, write.user_metadata, metrics=write.metrics
+    )
+    return commits.with_settings(folder.session, commit, of_rows=write.rows is not None)
 
 
-def _first_commit(folder: DeltaFolder, write: Write, operation: str) -> None:
+def first_commit(folder: DeltaFolder, write: Write, operation: str) -> None:
     commit = _commit(folder, write, operation)
     with folder.change(commit) as draft:
         _define(draft, write, {})
-        commit.metrics |= delta_log.written(draft.pending())
 
 
 def _create(session: "Session", name: Name, write: Write) -> bool:
     """False if another task took the name first."""
     # For an external table this only checks the name and the schema, before anything is written.
     staged = session.metastore.stage_table(name)
-    fields: Json = {"comment": write.comment, "properties": dict(write.properties)}
+    fields: Json = {"comment": write.comment, "properties": _for_catalog(write)}
     if write.location:
-        if write.rows is None and write.mode != "replace":
+        if write.rows is None and write.clone is None and write.mode != "replace":
             _adopt(DeltaFolder(session, session.locations.writable(write.location), write.location), write)
         else:
             to_path(session, write.location, write)
@@ -151,7 +167,7 @@ def _create(session: "Session", name: Name, write: Write) -> bool:
     folder = DeltaFolder(session, staged, ".".join(name))
     folder.create_folder()
     try:
-        _first_commit(folder, write, "CREATE TABLE")
+        first_commit(folder, write, "CREATE TABLE")
     except BaseException:
         folder.delete_folder()
         raise
@@ -180,41 +196,81 @@ def _define_if_missing(folder: DeltaFolder, write: Write) -> bool:
     with folder.locked():
         missing = not folder.exists
         if missing:
-            _first_commit(folder, write, "CREATE TABLE" if write.rows is None else "WRITE")
+            first_commit(folder, write, "CREATE TABLE" if write.rows is None else "WRITE")
     return missing
 
 
-def _define(folder: Draft, write: Write, kept_properties: Mapping[str, str]) -> None:
-    rows, schema = write.rows, write.schema
-    if rows is not None:
-        schema = schema or columns.storable(rows.schema)
-        rows = columns.by_name(rows, schema, cast=True)
-        if write.replace_where is not None:
-            rows = _only_matching(rows, write.replace_where)
+def _define(draft: Draft, write: Write, kept_properties: Mapping[str, str]) -> None:
+    if write.clone:
+        _clone(draft, *write.clone, write)
+        return
+    rows = write.rows
+    schema = write.schema or (_NO_COLUMNS if rows is None else columns.storable(rows.schema))
     if not schema:
-        raise AnalysisException(f"[DELTA_EMPTY_DATA] The table {folder.label} needs at least one column.")
+        raise AnalysisException(f"[DELTA_EMPTY_DATA] The table {draft.label} needs at least one column.")
     columns.check_unique(schema.names)
     partition_columns = columns.spelled_as_in(schema, write.partition_columns)
     if len(partition_columns) == len(schema):
         raise AnalysisException("[ALL_PARTITION_COLUMNS_NOT_ALLOWED] Cannot use all columns as partition columns.")
-    delta_files.define(folder, Layout(schema, partition_columns, {**kept_properties, **write.properties}), rows)
+    layout = Layout(schema, partition_columns, {**kept_properties, **write.properties})
+    plain = rules.without_rules(layout)
+    if rows is not None:
+        rows = rules.completed(rows, schema, cast=True)
+        if write.replace_where is not None:
+            rows = _only_matching(rows, write.replace_where)
+    if plain != layout:
+        rules.validate(draft, layout)
+    delta_files.define(draft, plain, rows)
+    write.metrics.update(delta_log.written(draft.pending()))
+    if plain != layout:
+        constraints = {key: value for key, value in layout.properties.items() if key.startswith(CONSTRAINT)}
+        layout = replace(layout, properties={**draft.layout().properties, **constraints})
+        with rules.enforced(draft, layout):
+            pass
 
 
-def _add_rows(folder: Draft, layout: Layout, rows: DataFrame, write: Write) -> None:
+def _clone(draft: Draft, source: DeltaFolder, version: int, write: Write) -> None:
+    snapshot = source.snapshot(version)
+    delta_files.become(draft, source, snapshot)
+    layout = draft.layout()
+    logged = {key: value for key, value in write.properties.items() if delta_files.is_logged(key)}
+    if any(key.startswith(CONSTRAINT) for key in logged):
+        raise UnsupportedError("a constraint among the properties of a clone")
+    draft.declare(replace(layout, properties={**layout.properties, **logged}))
+    files, pending = delta_log.of_kind("add", snapshot), draft.pending()
+    removed, copied = delta_log.of_kind("remove", pending), delta_log.of_kind("add", pending)
+    write.metrics.update(
+        sourceTableSize=delta_log.size(files),
+        sourceNumOfFiles=len(files),
+        numRemovedFiles=len(removed),
+        numCopiedFiles=len(copied),
+        removedFilesSize=delta_log.size(removed),
+        copiedFilesSize=delta_log.size(copied),
+    )
+
+
+def _add_rows(draft: Draft, layout: Layout, rows: DataFrame, write: Write) -> None:
     partitions = layout.partition_columns
     if write.partition_columns and columns.spelled_as_in(layout.schema, write.partition_columns) != partitions:
         raise AnalysisException(
-            f"[DELTA_METADATA_MISMATCH] {folder.label} is partitioned by ({', '.join(partitions)}), "
+            f"[DELTA_METADATA_MISMATCH] {draft.label} is partitioned by ({', '.join(partitions)}), "
             f"and not by ({', '.join(write.partition_columns)})."
         )
-    schema = columns.merged(layout.schema, rows.schema) if _merges_schema(folder.session, write) else layout.schema
-    rows = columns.by_name(rows, schema, cast=write.cast)
-    # Sail's own mergeSchema drops the new columns if the table has one that is NOT NULL.
-    if changed := [each for each in schema if each not in layout.schema.fields]:
-        add_columns(folder, StructType(changed))
-    if write.mode == "append":
-        delta_files.write(folder, rows, "append", partitions)
-        return
+    schema = columns.merged(layout.schema, rows.schema) if _merges_schema(draft.session, write) else layout.schema
+    rows = rules.completed(rows, schema, cast=write.cast)
+    with rules.enforced(draft, layout):
+        # Sail's own mergeSchema drops the new columns if the table has one that is NOT NULL.
+        if changed := [each for each in schema if each not in layout.schema.fields]:
+            add_columns(draft, StructType(changed))
+        if write.mode != "append":
+            rows = _remove_replaced(draft, partitions, rows, write)
+        before = draft.version()
+        delta_files.write(draft, rows, "append", partitions)
+        write.metrics.update(delta_log.written(draft.actions(before + 1) if draft.version() > before else []))
+
+
+def _remove_replaced(draft: Draft, partitions: Sequence[str], rows: DataFrame, write: Write) -> DataFrame:
+    """Gives the rows, which now fail if they are outside what was removed."""
     condition = write.replace_where
     if condition is not None:
         rows = _only_matching(rows, condition)
@@ -222,15 +278,13 @@ def _add_rows(folder: Draft, layout: Layout, rows: DataFrame, write: Write) -> N
         condition = _partitions_of(rows, partitions)
         rows = _only_matching(rows, condition)
     if condition is None:
-        delta_files.write(folder, rows, "overwrite", partitions)
+        delta_files.clear(draft)
     elif isinstance(condition, str):
-        # Sail would also delete the rows for which the condition is NULL.
-        delta_files.write(
-            folder, rows, "overwrite", partitions, replaceWhere=f"({condition}\n) AND (({condition}\n) IS NOT NULL)"
-        )
+        draft.session.sail_statement(f"DELETE FROM {draft.sql} WHERE {condition}", {})
     else:
-        kept = folder.read().filter(~F.coalesce(condition, F.lit(False)))
-        delta_files.write(folder, kept.unionByName(rows), "overwrite", partitions)
+        kept = draft.read().filter(~F.coalesce(condition, F.lit(False)))
+        delta_files.write(draft, kept, "overwrite", partitions)
+    return rows
 
 
 def add_columns(draft: Draft, fields: StructType) -> None:

@@ -11,7 +11,9 @@ _FILES = {
     "databricks.connect.session": "databricks_connect.py",
     "pyspark.dbutils": "pyspark_dbutils.py",
     "dlt": "pipelines.py",
-    **dict.fromkeys(("delta", "delta.tables", "delta.pip_utils", "delta.connect", "delta.connect.tables"), "delta_lake.py"),
+    **dict.fromkeys(
+        ("delta", "delta.tables", "delta.pip_utils", "delta.connect", "delta.connect.tables"), "delta_lake.py"
+    ),
     **dict.fromkeys(("delta.exceptions", "delta.connect.exceptions"), "delta_exceptions.py"),
 }
 # An unrelated library has this name too.

@@ -22,7 +22,9 @@ _NEXT_CLAUSE = ("WHERE", "WHEN MATCHED", "WHEN NOT MATCHED")
 
 def with_casts(text: str, table: StructType) -> str:
     edits: list[Edit] = []
-    for name, start, value in _assignments(text, table):
+    for _, name, start, value in found(text, table):
+        if value.upper() == "DEFAULT":
+            continue
         field = columns.field_named(table, name)
         kind = field.dataType if field else NullType()
         is_string = all(token.word == "'" for token in tokenize(value))
@@ -32,8 +34,8 @@ def with_casts(text: str, table: StructType) -> str:
     return edited(text, edits)
 
 
-def _assignments(text: str, table: StructType) -> Iterator[tuple[str, int, str]]:
-    """Each column's name, with the position and the text of its value."""
+def found(text: str, table: StructType) -> Iterator[tuple[str, str, int, str]]:
+    """Each clause and column's name, with the position and the text of its value."""
     cursor = Cursor(text)
     while cursor.until("SET", "THEN INSERT") and (clause := cursor.take("SET", "THEN INSERT")):
         if cursor.at("*"):
@@ -45,14 +47,14 @@ def _assignments(text: str, table: StructType) -> Iterator[tuple[str, int, str]]
                 position, value = cursor.position, cursor.until(",", *_NEXT_CLAUSE)
                 # `address.since` is a field of a struct, and not the column `since`.
                 if not any(_is_struct(table, each) for each in qualifiers):
-                    yield name, position, value
+                    yield clause, name, position, value
                 if not cursor.take(","):
                     break
         else:
             names = [item.name()[-1] for item in cursor.items()] if cursor.at("(") else table.names
             cursor.expect("VALUES (")
             for name in names:
-                yield name, cursor.position, cursor.until(",", ")")
+                yield clause, name, cursor.position, cursor.until(",", ")")
                 if not cursor.take(","):
                     break
             cursor.until(")")

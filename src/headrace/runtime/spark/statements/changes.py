@@ -1,4 +1,4 @@
-"""MERGE, UPDATE and DELETE, which Sail carries out."""
+"""The statements MERGE, UPDATE and DELETE."""
 
 import uuid
 from typing import TYPE_CHECKING
@@ -7,8 +7,9 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import queries, writes
-from headrace.runtime.spark.delta import DeltaFolder
+from headrace.runtime.spark import queries, row_changes, writes
+from headrace.runtime.spark.delta import DeltaFolder, Draft
+from headrace.runtime.spark.row_changes import Assigned
 from headrace.runtime.spark.statements import assignments
 from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, parse, quoted
@@ -16,23 +17,14 @@ from headrace.runtime.spark.syntax import Cursor, parse, quoted
 if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
-# Sail's own count is of the rows that it wrote, changed or not. The commit has the true ones.
-_MERGE_COUNTS = {
-    "num_updated_rows": "numTargetRowsUpdated",
-    "num_deleted_rows": "numTargetRowsDeleted",
-    "num_inserted_rows": "numTargetRowsInserted",
-}
-
 
 def merge(session: "Session", cursor: Cursor) -> DataFrame:
     evolves = cursor.take("WITH SCHEMA EVOLUTION") or writes.merges_schemas(session)
     text = _rest(cursor)
-    metrics = _evolving_merge(session, text) if evolves else _run(session, f"MERGE {text}")
-    counts = {name: metrics.get(metric, 0) for name, metric in _MERGE_COUNTS.items()}
-    return _result(session, sum(counts.values()), **counts)
+    return _evolving_merge(session, text) if evolves else _run(session, "MERGE", f"MERGE {text}")
 
 
-def _evolving_merge(session: "Session", text: str) -> dict[str, int]:
+def _evolving_merge(session: "Session", text: str) -> DataFrame:
     """A source query goes in as a view, so that a new column has its true type. See `widening`."""
     cursor, views, name = Cursor(text), session.metastore.temporary_views, f"source_{uuid.uuid4().hex}"
     target = cursor.until("USING")
@@ -41,38 +33,46 @@ def _evolving_merge(session: "Session", text: str) -> dict[str, int]:
         views[name] = queries.query(session, f"SELECT * FROM ({cursor.group()})")
         text = f"{target} USING {name} {cursor.until()}"
     try:
-        return _run(session, f"MERGE WITH SCHEMA EVOLUTION {text}")
+        return _run(session, "MERGE", f"MERGE WITH SCHEMA EVOLUTION {text}")
     finally:
         views.pop(name, None)
 
 
 def update(session: "Session", cursor: Cursor) -> DataFrame:
-    return _result(session, _run(session, f"UPDATE {_rest(cursor)}").get("numUpdatedRows", 0))
+    return _update_or_delete(session, "UPDATE", f"UPDATE {_rest(cursor)}")
 
 
 def delete(session: "Session", cursor: Cursor) -> DataFrame:
-    text = f"DELETE FROM {_rest(cursor)}"
-    tree = parse(text)
-    if (where := tree.args.get("where")) and where.find(exp.Query):
-        return _result(session, _run(session, _as_merge(session, text, where)).get("numTargetRowsDeleted", 0))
-    return _result(session, _run(session, text).get("numDeletedRows", 0))
+    return _update_or_delete(session, "DELETE", f"DELETE FROM {_rest(cursor)}")
+
+
+def _update_or_delete(session: "Session", operation: str, text: str) -> DataFrame:
+    where = parse(text).args.get("where")
+    return _run(session, operation, _as_merge(session, text, where) if where and where.find(exp.Query) else text)
 
 
 def _as_merge(session: "Session", text: str, where: exp.Where) -> str:
-    """Sail cannot delete by a subquery. Rows that agree in the columns which the condition names share their fate."""
+    """Sail cannot choose rows by a subquery. Rows that agree in the condition's columns share their fate."""
     cursor = Cursor(text)
-    cursor.expect("DELETE FROM")
-    source = Cursor(text[len("DELETE FROM") :]).until()
-    name = cursor.name()
+    cursor.expect("DELETE FROM", "UPDATE")
+    target = cursor.until("SET", "WHERE")
+    action = f"UPDATE {cursor.until('WHERE')}" if cursor.at("SET") else "DELETE"
+    parts = Cursor(target)
+    name = parts.name()
+    parts.take("AS")
+    alias = quoted(name[-1] if parts.done else parts.word())
+    parts.end("the statement's table")
     names = DeltaFolder.named(session, name).layout().schema.names
     mentioned = {each.name.lower() for each in where.find_all(exp.Identifier)}
     if not any(each.is_star for each in where.find_all(exp.Column)):
         names = [each for each in names if each.lower() in mentioned] or names
-    keys = list(map(quoted, names))
-    return (
-        f"MERGE INTO {quoted(*name)} AS old USING (SELECT DISTINCT {', '.join(keys)} FROM {source}) AS doomed "
-        f"ON {' AND '.join(f'(old.{key} <=> doomed.{key})' for key in keys)} WHEN MATCHED THEN DELETE"
+    keys = {quoted(each): f"headrace_key_{position}" for position, each in enumerate(names)}
+    chosen = (
+        f"SELECT DISTINCT {', '.join(f'{each} AS {key}' for each, key in keys.items())} FROM {target} {cursor.until()}"
     )
+    matches = " AND ".join(f"({alias}.{each} <=> headrace_chosen.{key})" for each, key in keys.items())
+    source = f"({chosen}) AS headrace_chosen"
+    return f"MERGE INTO {quoted(*name)} AS {alias} USING {source} ON {matches} WHEN MATCHED THEN {action}"
 
 
 def _rest(cursor: Cursor) -> str:
@@ -81,24 +81,37 @@ def _rest(cursor: Cursor) -> str:
     return cursor.until()
 
 
-def _run(session: "Session", text: str) -> dict[str, int]:
-    """Gives the metrics of the commit, if there was one."""
+def _run(session: "Session", operation: str, text: str) -> DataFrame:
     tree = parse(text)
     folder = DeltaFolder.named(session, [part.name for part in tree.this.parts])
-    with folder.locked():
+
+    def on_draft(draft: Draft) -> None:
+        statement = text
         # Without ANSI mode a cast would turn a bad string into NULL.
-        if not isinstance(tree, exp.Delete) and session.setting("spark.sql.ansi.enabled", "true") == "true":
-            tree = parse(text := assignments.with_casts(text, folder.layout().schema))
-        before = folder.log().version()
-        session.sail_statement(*queries.resolved(session, text, tree))
-        (commit,) = folder.log().history(1)
-    metrics = commit.get("operationMetrics", {}) if commit["version"] > before else {}
-    return {name: int(value) for name, value in metrics.items()}
+        if operation != "DELETE" and session.setting("spark.sql.ansi.enabled", "true") == "true":
+            statement = assignments.with_casts(text, draft.layout().schema)
+        statement, views = queries.resolved(session, statement, parse(statement))
+        target = Cursor(statement)
+        target.until("DELTA . `")
+        before, found, after = statement[target.position :].partition(folder.sql)
+        if before or not found:
+            raise UnsupportedError(f"this way to name the table of {operation}")
+        session.sail_statement(statement[: target.position] + draft.sql + after, views)
+
+    return row_changes.change(folder, operation, lambda: _assigned(folder, text), on_draft)
 
 
-def _result(session: "Session", affected: int, **counts: int) -> DataFrame:
-    counts = {"num_affected_rows": affected} | counts
-    return session.sail_query("SELECT " + ", ".join(f"{count}L AS {name}" for name, count in counts.items()))
+def _assigned(folder: DeltaFolder, text: str) -> Assigned:
+    cursor, schema = Cursor(text), folder.layout().schema
+    names: dict[str, list[str]] = {"SET": [], "THEN INSERT": []}
+    for clause, name, _, value in assignments.found(text, schema):
+        if clause == "SET" or value.upper() != "DEFAULT":
+            names[clause].append(name)
+    cursor.until("USING")
+    source = cursor.take("USING") and cursor.until("ON")
+    while cursor.until("SET *", "THEN INSERT *") and (star := cursor.take("SET *", "THEN INSERT *")):
+        names[star.removesuffix(" *")] += queries.query(folder.session, f"SELECT * FROM {source}").columns
+    return Assigned(*names.values())
 
 
 HANDLERS: dict[str, Handler] = {

@@ -1,17 +1,18 @@
-"""CREATE, ALTER and DROP TABLE."""
+"""CREATE and DROP TABLE."""
 
 from dataclasses import replace as changed
 from functools import partial
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
+from pyspark.sql import DataFrame
 from pyspark.sql.types import StructType
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, commits, queries, writes
+from headrace.runtime.spark import columns, commits, delta_files, queries, rules, writes
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Name
-from headrace.runtime.spark.statements import clauses
+from headrace.runtime.spark.statements import clauses, versions
 from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor
 from headrace.runtime.spark.writes import Mode, Write
@@ -22,11 +23,15 @@ if TYPE_CHECKING:
 _CLAUSES = ("USING", "PARTITIONED BY", "CLUSTER BY", "LOCATION", "COMMENT", "TBLPROPERTIES")
 
 
-def create(session: "Session", cursor: Cursor, *, replace: bool = False) -> None:
+def create(session: "Session", cursor: Cursor, *, replace: bool = False) -> DataFrame | None:
     mode: Mode = "replace" if replace else "ignore" if cursor.take("IF NOT EXISTS") else "error"
     name = cursor.name()
-    fields = clauses.column_list(session, cursor) if cursor.at("(") and not cursor.at("( SELECT") else []
+    checks: dict[str, str] = {}
+    fields = clauses.column_list(session, cursor, checks) if cursor.at("(") and not cursor.at("( SELECT") else []
     write, source = Write(None, mode), "delta"
+    if not fields and (phrase := cursor.take("LIKE", "CLONE", "DEEP CLONE", "SHALLOW CLONE")):
+        write = _copy_of(DeltaFolder.named(session, cursor.name()), cursor, write, with_rows=phrase != "LIKE")
+        fields = list(write.schema or ())
     while clause := cursor.take(*_CLAUSES):
         if clause == "USING":
             if (source := cursor.word().lower()) not in ("delta", "iceberg"):
@@ -43,21 +48,48 @@ def create(session: "Session", cursor: Cursor, *, replace: bool = False) -> None
         elif clause == "COMMENT":
             write = changed(write, comment=cursor.string())
         else:
-            write = changed(write, properties=clauses.properties(cursor))
+            write = changed(write, properties={**write.properties, **clauses.properties(cursor)})
     if source == "iceberg":
         if fields or write.partition_columns or replace or not write.location or not cursor.done:
             raise UnsupportedError("tables in the format iceberg, other than to register one by its LOCATION alone")
         _register_iceberg(session, name, write)
-        return
+        return None
     schema = StructType(fields) if fields else None
-    if cursor.take("AS") or cursor.at("SELECT", "WITH", "( SELECT"):
+    if write.clone and (fields or write.partition_columns):
+        raise AnalysisException("A clone has the partition columns of its source.")
+    if cursor.at("WITH ROW FILTER"):
+        cursor.end("CREATE TABLE")
+    if not write.clone and (cursor.take("AS") or cursor.at("SELECT", "WITH", "( SELECT")):
         text = cursor.until()
         if mode == "ignore" and not is_path(name) and session.metastore.find("table", name):
-            return
+            return None
         rows = queries.query(session, text)
         write = changed(write, rows=columns.by_position(rows, schema.names, schema) if schema else rows)
     cursor.end("CREATE TABLE")
-    writes.to_table(session, name, changed(write, schema=schema))
+    writes.to_table(session, name, changed(write, schema=schema, properties={**write.properties, **checks}))
+    return commits.result(session, write.metrics) if write.clone and write.metrics else None
+
+
+def _copy_of(source: DeltaFolder, cursor: Cursor, write: Write, *, with_rows: bool) -> Write:
+    table = source.session.metastore.get("table", source.table.split(".")) if source.table else {}
+    stored = {key: value for key, value in table.get("properties", {}).items() if not delta_files.is_logged(key)}
+    write = changed(write, comment=table.get("comment"), properties=stored)
+    if with_rows:
+        return changed(write, clone=(source, versions.chosen_version(source, cursor)), operation="CLONE")
+    layout = source.layout()
+    for field in layout.schema:
+        field.metadata = {
+            key: value
+            for key, value in field.metadata.items()
+            if key != rules.HIGH_WATER_MARK and not key.startswith("delta.columnMapping.")
+        }
+    logged = {key: value for key, value in layout.properties.items() if delta_files.is_logged(key)}
+    return changed(write, schema=layout.schema, partition_columns=layout.partition_columns, properties=stored | logged)
+
+
+def _replace_existing(session: "Session", cursor: Cursor) -> DataFrame | None:
+    DeltaFolder.named(session, Cursor(cursor.text[cursor.position :]).name())
+    return create(session, cursor, replace=True)
 
 
 def _register_iceberg(session: "Session", name: Name, write: Write) -> None:
@@ -65,20 +97,6 @@ def _register_iceberg(session: "Session", name: Name, write: Write) -> None:
     fields = place | {"comment": write.comment, "properties": dict(write.properties)}
     if not session.metastore.create("table", name, fields) and write.mode == "error":
         raise session.metastore.already_exists("table", name)
-
-
-def alter(session: "Session", cursor: Cursor) -> None:
-    folder = DeltaFolder.named(session, cursor.name())
-    if cursor.take("CLUSTER BY"):
-        _ = cursor.take("AUTO", "NONE") or cursor.group()
-    elif cursor.take("ADD COLUMNS", "ADD COLUMN"):
-        fields = clauses.column_list(session, cursor if cursor.at("(") else Cursor(f"({cursor.until()})"))
-        cursor.end("ALTER TABLE")
-        if required := [field.name for field in fields if not field.nullable]:
-            raise AnalysisException(f"The new column {required[0]} cannot be NOT NULL: the table's rows lack it.")
-        with commits.upkeep(folder, "ADD COLUMNS") as (draft, _):
-            columns.check_unique(folder.layout().schema.names + [field.name for field in fields])
-            writes.add_columns(draft, StructType(fields))
 
 
 def drop(session: "Session", cursor: Cursor) -> None:
@@ -97,6 +115,6 @@ HANDLERS: dict[str, Handler] = {
     "CREATE TABLE": create,
     "CREATE EXTERNAL TABLE": create,
     "CREATE OR REPLACE TABLE": partial(create, replace=True),
-    "ALTER TABLE": alter,
+    "REPLACE TABLE": _replace_existing,
     "DROP TABLE": drop,
 }
