@@ -1,15 +1,16 @@
 """Finds the calls that `functions` rewrites, in SQL text and in plans."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from itertools import pairwise
+from typing import Any
 
 from pyspark.sql.connect import proto
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import functions
+from headrace.runtime.spark import functions, patterns
 from headrace.runtime.spark.functions import Value
-from headrace.runtime.spark.syntax import Cursor, Edit, edited, quoted, tokenize
+from headrace.runtime.spark.syntax import Cursor, Edit, edited, quoted, string, tokenize
 
 _WORTH_A_LOOK = re.compile("|".join((*functions.REWRITES, "intersect")), re.IGNORECASE)
 
@@ -17,6 +18,32 @@ _WORTH_A_LOOK = re.compile("|".join((*functions.REWRITES, "intersect")), re.IGNO
 def intersect_all_refusal() -> UnsupportedError:
     """Sail would keep every copy of a row that is on the left."""
     return UnsupportedError("INTERSECT ALL. For a INTERSECT ALL b, write a EXCEPT ALL (a EXCEPT ALL b)")
+
+
+def rewrite(plan: proto.Plan) -> None:
+    nodes = list(messages(plan))
+    windowed = [node.window_function for node in nodes if isinstance(node, proto.Expression.Window)]
+    skipped = set(map(id, windowed))
+    # Inner nodes come first.
+    for node in reversed(nodes):
+        match node:
+            case proto.Expression() if id(node) not in skipped:
+                in_plan(node)
+            case proto.Expression.ExpressionString():
+                node.expression = in_text(node.expression)
+            case proto.SQL():
+                node.query = in_text(node.query)
+            case proto.SetOperation(set_op_type=proto.SetOperation.SET_OP_TYPE_INTERSECT, is_all=True):
+                raise intersect_all_refusal()
+
+
+def messages(root: Any) -> Iterator[Any]:
+    pending = [root]
+    while pending:
+        yield (message := pending.pop())
+        for field, value in message.ListFields():
+            if field.message_type and not field.message_type.GetOptions().map_entry:
+                pending += [value] if hasattr(value, "ListFields") else value
 
 
 def in_text(text: str) -> str:
@@ -28,6 +55,8 @@ def in_text(text: str) -> str:
     for token, following in pairwise(tokens):
         if (token.word, following.word) == ("INTERSECT", "ALL"):
             raise intersect_all_refusal()
+        if token.start >= done and token.word in ("RLIKE", "REGEXP") and following.word == "'":
+            edits.append((following.start, following.end, string(patterns.for_sail(following.value))))
         if token.start >= done and token.word.lower() in functions.REWRITES and following.word == "(":
             cursor = Cursor(text[token.end :])
             if (result := functions.rewritten(token.word, _InText(cursor))) is not None:
@@ -43,28 +72,15 @@ def in_plan(expression: proto.Expression) -> None:
     if function.function_name.lower() in functions.REWRITES:
         result = functions.rewritten(function.function_name, _InPlan(function, window))
         if result is not None:
-            expression.CopyFrom(_expression(result))
+            expression.CopyFrom(expression_of(result))
 
 
-class _InText:
-    def __init__(self, cursor: Cursor) -> None:
-        items = cursor.items()
-        self._distinct = "DISTINCT" if items and items[0].take("DISTINCT") else ""
-        self.arguments: Sequence[Value] = [in_text(item.until()) for item in items]
-        start = cursor.position
-        cursor.take("IGNORE NULLS", "RESPECT NULLS")
-        if cursor.at("FILTER (") and cursor.take("FILTER"):
-            cursor.group()
-        self.is_over_window = bool(cursor.take("OVER"))
-        if self.is_over_window:
-            _ = cursor.group() if cursor.at("(") else cursor.word()
-        self._clauses = in_text(cursor.text[start : cursor.position])
-
+class _Text:
     def function(self, name: str, *arguments: Value) -> Value:
         return f"{name if name.isidentifier() else quoted(name)}({', '.join(map(str, arguments))})"
 
-    def aggregate(self, name: str, argument: Value) -> Value:
-        return f"{name}({self._distinct} {argument}) {self._clauses}"
+    def cast(self, value: Value, kind: str) -> Value:
+        return f"cast({value} AS {kind})"
 
     def try_cast(self, value: Value, kind: str) -> Value:
         return f"try_cast({value} AS {kind})"
@@ -81,20 +97,61 @@ class _InText:
         return arguments if cursor.done else None
 
 
-class _InPlan:
-    def __init__(self, function: proto.Expression.UnresolvedFunction, window: proto.Expression.Window | None) -> None:
-        self.arguments: Sequence[Value] = list(function.arguments)
-        self.is_over_window = window is not None
-        self._is_distinct = function.is_distinct
-        self._window = window
-
+class _Plan:
     def function(self, name: str, *arguments: Value) -> proto.Expression:
         call = proto.Expression()
         call.unresolved_function.function_name = name
         for argument in arguments:
             # Only CopyFrom takes a message of any depth.
-            call.unresolved_function.arguments.add().CopyFrom(_expression(argument))
+            call.unresolved_function.arguments.add().CopyFrom(expression_of(argument))
         return call
+
+    def cast(self, value: Value, kind: str) -> proto.Expression:
+        result = proto.Expression(cast=proto.Expression.Cast(type_str=kind))
+        result.cast.expr.CopyFrom(expression_of(value))
+        return result
+
+    def try_cast(self, value: Value, kind: str) -> Value:
+        result = self.cast(value, kind)
+        result.cast.eval_mode = proto.Expression.Cast.EVAL_MODE_TRY
+        return result
+
+    def text_of(self, value: Value) -> str | None:
+        literal = expression_of(value).literal
+        return literal.string if literal.HasField("string") else None
+
+    def arguments_of(self, value: Value, name: str) -> Sequence[Value] | None:
+        function = expression_of(value).unresolved_function
+        return list(function.arguments) if function.function_name == name else None
+
+
+TEXT, PLAN = _Text(), _Plan()
+
+
+class _InText(_Text):
+    def __init__(self, cursor: Cursor) -> None:
+        items = cursor.items()
+        self._distinct = "DISTINCT" if items and items[0].take("DISTINCT") else ""
+        self.arguments: Sequence[Value] = [in_text(item.until()) for item in items]
+        start = cursor.position
+        cursor.take("IGNORE NULLS", "RESPECT NULLS")
+        if cursor.at("FILTER (") and cursor.take("FILTER"):
+            cursor.group()
+        self.is_over_window = bool(cursor.take("OVER"))
+        if self.is_over_window:
+            _ = cursor.group() if cursor.at("(") else cursor.word()
+        self._clauses = in_text(cursor.text[start : cursor.position])
+
+    def aggregate(self, name: str, argument: Value) -> Value:
+        return f"{name}({self._distinct} {argument}) {self._clauses}"
+
+
+class _InPlan(_Plan):
+    def __init__(self, function: proto.Expression.UnresolvedFunction, window: proto.Expression.Window | None) -> None:
+        self.arguments: Sequence[Value] = list(function.arguments)
+        self.is_over_window = window is not None
+        self._is_distinct = function.is_distinct
+        self._window = window
 
     def aggregate(self, name: str, argument: Value) -> Value:
         call = self.function(name, argument)
@@ -105,22 +162,8 @@ class _InPlan:
         windowed.window.window_function.CopyFrom(call)
         return windowed
 
-    def try_cast(self, value: Value, kind: str) -> Value:
-        cast = proto.Expression.Cast
-        result = proto.Expression(cast=cast(type_str=kind, eval_mode=cast.EVAL_MODE_TRY))
-        result.cast.expr.CopyFrom(_expression(value))
-        return result
 
-    def text_of(self, value: Value) -> str | None:
-        literal = _expression(value).literal
-        return literal.string if literal.HasField("string") else None
-
-    def arguments_of(self, value: Value, name: str) -> Sequence[Value] | None:
-        function = _expression(value).unresolved_function
-        return list(function.arguments) if function.function_name == name else None
-
-
-def _expression(value: Value) -> proto.Expression:
+def expression_of(value: Value) -> proto.Expression:
     if isinstance(value, str):
         return proto.Expression(expression_string=proto.Expression.ExpressionString(expression=value))
     return value

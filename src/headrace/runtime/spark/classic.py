@@ -11,7 +11,7 @@ _OF_THE_SESSION = ("sql", "table", "read", "readStream", "createDataFrame", "ran
 
 
 class SparkContext(Missing):
-    defaultParallelism = os.cpu_count() or 1  # noqa: N815
+    defaultParallelism = os.cpu_count() or 1
 
     def __init__(self) -> None:
         super().__init__("sc")

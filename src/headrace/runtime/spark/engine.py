@@ -20,6 +20,7 @@ def start() -> "SparkConnectServer":
         RUST_LOG="off",
         # Parquet's statistics leave out NaN. By them Sail would skip such rows, or read NaN as another number.
         SAIL_EXECUTION__COLLECT_STATISTICS="false",
+        SAIL_PARQUET__ENABLE_PAGE_INDEX="false",
         SAIL_PARQUET__PRUNING="false",
         SAIL_SPARK__SESSION_TIMEOUT_SECS=str(_SESSION_TIMEOUT_SECONDS),
         **{f"SAIL_TELEMETRY__EXPORT_{kind}": "false" for kind in ("TRACES", "METRICS", "LOGS")},

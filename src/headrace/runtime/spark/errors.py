@@ -26,6 +26,10 @@ _REWORDINGS = [
             r"\A\[TABLE_OR_VIEW_NOT_FOUND\] Table or view not found: (.*)",
             r"Headrace does not support naming a table (\1) inside a column expression. Use spark.sql or a join.",
         ),
+        (
+            r".*Cast error: (?:Can't cast value|value of) (\S+) (?:to type|is out of range) Int(\d+).*",
+            r"[ARITHMETIC_OVERFLOW] \1 does not fit an integer of \2 bits. Cast to a wider type, or use try_cast.",
+        ),
         (r".*Missing commit file.*", "[DELTA_VERSION_NOT_FOUND] The table's log lacks a version that this needs."),
         (
             r"\APhysical plan does not support logical expression (InSubquery|Exists|ScalarSubquery).*",

@@ -5,26 +5,32 @@ A rewrite builds its result through `Call`, so that one serves both SQL text and
 
 import re
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import Protocol, TypeAlias
 
 from pyspark.sql.connect import proto
 
-from headrace.runtime.spark.syntax import string
+from headrace.runtime.context import UnsupportedError
+from headrace.runtime.spark import patterns
+from headrace.runtime.spark.syntax import Cursor, string
 
 Value: TypeAlias = str | proto.Expression
 """A string is SQL."""
 
 _EXACT = "DECIMAL(36,16)"
+_NO_LIMIT = proto.Expression(literal=proto.Expression.Literal(integer=-1))
+_JSON_TIMESTAMPS = {
+    "from_json": "yyyy-MM-dd[['T'][ ]HH:mm:ss[.SSSSSSSSS][XXX]]",
+    "to_json": "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
+}
+_WITH_PATTERN: tuple[str, ...] = ("regexp", "regexp_count", "regexp_extract", "regexp_extract_all", "regexp_instr")
+_WITH_PATTERN += ("regexp_like", "regexp_substr", "rlike", "split")
 
 
-class Call(Protocol):
-    arguments: Sequence[Value]
-    is_over_window: bool
-
+class Builder(Protocol):
     def function(self, name: str, *arguments: Value) -> Value: ...
 
-    def aggregate(self, name: str, argument: Value) -> Value:
-        """With the call's own DISTINCT, FILTER and OVER."""
+    def cast(self, value: Value, kind: str) -> Value: ...
 
     def try_cast(self, value: Value, kind: str) -> Value: ...
 
@@ -35,12 +41,33 @@ class Call(Protocol):
         """If it is a call of that function."""
 
 
+class Call(Builder, Protocol):
+    arguments: Sequence[Value]
+    is_over_window: bool
+
+    def aggregate(self, name: str, argument: Value) -> Value:
+        """With the call's own DISTINCT, FILTER and OVER."""
+
+
+def _with_pattern(name: str, call: Call) -> Value | None:
+    text, pattern, *rest = call.arguments
+    given = call.text_of(pattern)
+    if name == "split" and given == "" and rest in ([], ["-1"], [_NO_LIMIT]):
+        # Sail adds an empty piece at each end.
+        return call.function("regexp_extract_all", text, "'(?s)(.|^$)'", "1")
+    if given is None or (translated := patterns.for_sail(given)) == given:
+        return None
+    return call.function(name, text, string(translated), *rest)
+
+
 def _regexp_replace(call: Call) -> Value | None:
     """Sail reads `$1_x` as the group named `1_x`, and has other escapes than Java."""
     text, pattern, replacement, *rest = call.arguments
     if not (given := call.text_of(replacement)) or not {"$", "\\"} & set(given):
-        return None
-    digits = r"\d\d?" if (call.text_of(pattern) or "").count("(") > 9 else r"\d"
+        return _with_pattern("regexp_replace", call)
+    if (java := call.text_of(pattern)) is not None:
+        pattern = string(patterns.for_sail(java))
+    digits = r"\d\d?" if (java or "").count("(") > 9 else r"\d"
 
     def translated(match: re.Match[str]) -> str:
         # A group that does not exist is empty. It keeps a backslash apart from a digit.
@@ -112,18 +139,63 @@ def _initcap(call: Call) -> Value:
     return f("array_join", f("transform", words, "word -> concat(upper(left(word, 1)), substr(word, 2))"), "' '")
 
 
+def _decode(call: Call) -> Value:
+    """Sail has only the form that takes a character set."""
+    value, *rest = call.arguments
+    result = rest.pop() if len(rest) % 2 else "NULL"
+    for wanted, then in reversed(list(zip(rest[::2], rest[1::2], strict=True))):
+        result = call.function("if", call.function("<=>", value, wanted), then, result)
+    return result
+
+
+def _json(name: str, required: int, call: Call) -> Value | None:
+    """Sail has other default formats of timestamps, and ignores the mode."""
+    arguments, options = call.arguments[:required], call.arguments[required:]
+    pairs = call.arguments_of(options[0], "map") if options else []
+    if pairs is None:
+        return None
+    words = [(call.text_of(each) or "").lower() for each in pairs]
+    given = dict(zip(words[::2], words[1::2], strict=False))
+    if name == "from_json" and given.get("mode") == "failfast":
+        raise UnsupportedError("from_json with the mode FAILFAST. Leave it out, and check the result for NULL")
+    if "timestampformat" in given:
+        return None
+    default = "'timestampFormat'", string(_JSON_TIMESTAMPS[name])
+    return call.function(name, *arguments, call.function("map", *pairs, *default))
+
+
+def _json_path(call: Call) -> None:
+    if "*" in (call.text_of(call.arguments[1]) or ""):
+        raise UnsupportedError("* in a path of get_json_object. Use from_json")
+
+
+def _date_part(call: Call) -> Value | None:
+    """Sail counts the days of the week from 0."""
+    field, *source = call.arguments
+    if not source and isinstance(field, str):
+        cursor = Cursor(field)
+        return call.function("dayofweek", cursor.until()) if cursor.take("DOW FROM", "DAYOFWEEK FROM") else None
+    return call.function("dayofweek", *source) if (call.text_of(field) or "").upper() in ("DOW", "DAYOFWEEK") else None
+
+
 # Each with the least number of its arguments. A rewrite gives None for a call that is right as it is.
 REWRITES: dict[str, tuple[int, Callable[[Call], Value | None]]] = {
+    **{name: (2, partial(_with_pattern, name)) for name in _WITH_PATTERN},
+    **dict.fromkeys(("date_part", "datepart", "extract"), (1, _date_part)),
     "approx_percentile": (2, _percentile),
     "bround": (1, _bround),
     "collect_list": (1, _collect_list),
     "concat_ws": (2, _concat_ws),
     "date_diff": (3, _difference),
     "datediff": (3, _difference),
+    "decode": (3, _decode),
+    "from_json": (2, partial(_json, "from_json", 2)),
+    "get_json_object": (2, _json_path),
     "initcap": (1, _initcap),
     "percentile_approx": (2, _percentile),
     "regexp_replace": (3, _regexp_replace),
     "timestampdiff": (3, _difference),
+    "to_json": (1, partial(_json, "to_json", 1)),
 }
 
 
