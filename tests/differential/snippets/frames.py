@@ -110,7 +110,7 @@ literals: spark.range(1).select(*(F.lit(v).alias(str(k)) for k, v in enumerate([
 lenient_overflow: spark.conf.set('spark.sql.ansi.enabled', False); t.select((t.big + 1).alias('r'))
 lenient_narrowing: spark.conf.set('spark.sql.ansi.enabled', False); t.select(t.huge.cast('int').alias('r'))
 lenient_double: spark.conf.set('spark.sql.ansi.enabled', False); t.select(t.x.cast('int').alias('r'))
-lenient_fraction: spark.conf.set('spark.sql.ansi.enabled', False); t.select(F.concat('id', F.lit('.5')).cast('int').alias('r'))
+lenient_fraction: spark.conf.set('spark.sql.ansi.enabled', False); t.select(F.expr("int(id || '.5') AS r"))
 lenient_date: spark.conf.set('spark.sql.ansi.enabled', False); t.select(F.to_date('s', 'yyyy-MM-dd').alias('r'))
 lenient_index: spark.conf.set('spark.sql.ansi.enabled', False); t.select(t.a[2].alias('r'))
 lenient_decimal: spark.conf.set('spark.sql.ansi.enabled', False); t.select(t.m.cast('decimal(3,2)').alias('r'))

@@ -132,35 +132,6 @@ def by_name(rows: DataFrame, table: StructType, *, cast: bool) -> DataFrame:
     return rows.select(*(value.alias(field.name) for value, field in zip(values, table, strict=True)))
 
 
-def parsed(rows: DataFrame, schema: StructType) -> DataFrame:
-    """Gives the values of a file their types. Both have the same columns and fields, in the same order."""
-    pairs = zip(rows.schema, schema, strict=True)
-    return rows.select(*(_parsed(column(a.name), a.dataType, b.dataType, b.name).alias(b.name) for a, b in pairs))
-
-
-def _parsed(value: Column, read: DataType, wanted: DataType, at: str) -> Column:
-    if read.simpleString() == wanted.simpleString():
-        return value
-    match read, wanted:
-        case StructType(), StructType():
-            fields = (
-                _parsed(value.getField(a.name), a.dataType, b.dataType, f"{at}.{b.name}").alias(b.name)
-                for a, b in zip(read, wanted, strict=True)
-            )
-            return F.when(value.isNotNull(), F.struct(*fields))
-        case ArrayType(elementType=a), ArrayType(elementType=b):
-            return F.transform(value, lambda each: _parsed(each, a, b, at))
-        case MapType(valueType=a), MapType(valueType=b):
-            return F.map_from_arrays(F.map_keys(value), _parsed(F.map_values(value), ArrayType(a), ArrayType(b), at))
-    result = value.try_cast(wanted)
-    if isinstance(read, StringType) and isinstance(wanted, DecimalType):
-        # Sail's cast takes no exponent.
-        result = F.coalesce(result, F.when(value.rlike("[eE]"), value).try_cast("double").try_cast(wanted))
-    fits = result == value if isinstance(read, DecimalType) and isinstance(wanted, IntegralType) else result.isNotNull()
-    refusal = f"[MALFORMED_RECORD_IN_PARSING] The column {at} is {wanted.simpleString()}, and a file holds: "
-    return required(value.isNull() | fits, result, wanted, F.concat(F.lit(refusal), value.cast("string")))
-
-
 def _fields(
     value_of: Callable[[str], Column], rows: StructType, table: StructType, at: str, cast: bool
 ) -> list[Column]:

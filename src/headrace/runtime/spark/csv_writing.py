@@ -18,7 +18,7 @@ from headrace.runtime.spark.records.csv_fields import Dialect
 
 _LINE = "__line"
 _SUFFIXES = {"none": "", "uncompressed": "", "gzip": ".gz", "bzip2": ".bz2", "zstd": ".zst"}
-_TIMES = {
+_TIMES: dict[type[T.DataType], tuple[str, str]] = {
     T.DateType: ("dateformat", "yyyy-MM-dd"),
     T.TimestampType: ("timestampformat", "yyyy-MM-dd'T'HH:mm:ss.SSS'Z'"),
     T.TimestampNTZType: ("timestampntzformat", "yyyy-MM-dd'T'HH:mm:ss.SSS"),

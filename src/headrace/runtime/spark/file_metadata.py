@@ -27,7 +27,7 @@ _with_column: dict[int, Callable[[], proto.Relation]] = {}
 
 def offered(rows: DataFrame, with_column: Callable[[], proto.Relation]) -> DataFrame:
     """`with_column` gives the same rows with the column `HIDDEN`. It is called only if a plan needs that."""
-    _with_column[rows._plan._plan_id] = cache(with_column)  # type: ignore[operator,arg-type]
+    _with_column[rows._plan._plan_id] = cache(with_column)  # type: ignore[index]
     # The outermost step of a plan can get another id.
     return rows.select("*")
 

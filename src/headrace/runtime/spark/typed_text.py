@@ -9,6 +9,7 @@ from typing import Any
 from sqlglot import exp
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import SqlglotError
+from sqlglot.parsers.databricks import DatabricksParser
 
 from headrace.runtime.spark.functions import Value
 from headrace.runtime.spark.syntax import Token, quoted, tokenize
@@ -18,7 +19,14 @@ Span = tuple[int, int]
 Apply = Callable[[int, str, Sequence[Value], Callable[[Sequence[Value]], Value]], Value | None]
 """Takes the start of the SELECT that a use is in, its rule's name, the operands, and `Use.again`."""
 
-_OPERATORS = {exp.Add: "+", exp.Sub: "-", exp.Mul: "*", exp.Div: "/", exp.Mod: "%", exp.DPipe: "||"}
+_OPERATORS: dict[type[exp.Expr], str] = {
+    exp.Add: "+",
+    exp.Sub: "-",
+    exp.Mul: "*",
+    exp.Div: "/",
+    exp.Mod: "%",
+    exp.DPipe: "||",
+}
 # They name their own columns.
 GENERATORS = {f"{name}{suffix}" for name in ("explode", "posexplode", "inline") for suffix in ("", "_outer")}
 GENERATORS |= {"json_tuple", "stack", "window", "session_window"}
@@ -34,7 +42,7 @@ class _Site:
     alias: str = ""
 
 
-class _Parser(Databricks.Parser):
+class _Parser(DatabricksParser):
     """Notes where each operand and each item starts and ends."""
 
     def _parse_unary(self) -> Any:

@@ -29,7 +29,7 @@ class Csv:
         dates = [T.DateType()] if text.is_on(options, "preferDate", default=True) else []
         tried = (T.DoubleType(), *dates, T.TimestampType(), T.BooleanType())
         self._tried = [(kind, scalars.converter(kind, options)) for kind in tried] if self.infers else []
-        self._tried_after = {type(pair[0]): [pair, *self._tried] for pair in self._tried}
+        self._tried_after = {pair[0].typeName(): [pair, *self._tried] for pair in self._tried}
 
     def names(self, file: Path) -> list[str]:
         first: Fields = next(self.dialect.rows(file), ([], ""))[0]
@@ -62,7 +62,7 @@ class Csv:
         if isinstance(kind, T.NumericType | T.NullType) and scalars.WHOLE.fullmatch(value):
             return scalars.wider(kind, scalars.whole_type(value))
         # Most values fit the type so far.
-        for tried, convert in self._tried_after.get(type(kind), self._tried):
+        for tried, convert in self._tried_after.get(kind.typeName(), self._tried):
             if isinstance(tried, T.DateType) and "dateformat" not in self._options and not _ISO_DAY.fullmatch(value):
                 continue
             try:

@@ -39,12 +39,12 @@ class Inference:
         if value is None or kind is _STRING:
             return kind
         if isinstance(value, dict) and (kind is _NULL or isinstance(kind, dict)):
-            fields = {} if kind is _NULL else kind
+            fields = kind if isinstance(kind, dict) else {}
             for name, each in value.items():
                 fields[name] = self._widened(fields.get(name, _NULL), each)
             return fields
         if isinstance(value, list) and (kind is _NULL or isinstance(kind, list)):
-            element = _NULL if kind is _NULL else kind[0]
+            element = kind[0] if isinstance(kind, list) else _NULL
             for each in value:
                 element = self._widened(element, each)
             return [element]
