@@ -44,6 +44,22 @@ def test_a_run_and_a_repair_build_on_a_home(developer):
     assert state(developer.json("repair", run["run_id"])) == "SUCCESS"
 
 
+def test_a_job_refers_to_what_was_built(developer):
+    code = f"import shop, sys; assert shop.TEXT == 'built' and open(sys.argv[1]).name.endswith('/{NAME}')"
+    task = developer.script("a", code, libraries=[{"whl": "${artifacts.w.files[0].source}"}])
+    task["spark_python_task"]["parameters"] = ["${artifacts.w.files[0].remote_path}"]
+    developer.define(task)
+    developer.configure(artifacts=ARTIFACTS)
+    make_wheel(developer, "built")
+    run = developer.json("run")
+    assert state(run) == "SUCCESS"
+    assert run["tasks"][0]["libraries"] == [{"whl": run["tasks"][0]["spark_python_task"]["parameters"][0]}]
+
+    developer.define(developer.script("a", "", libraries=[{"whl": "${artifacts.w.files[1].source}"}]))
+    developer.configure(artifacts=ARTIFACTS)
+    assert "artifacts.w.files has no item 1" in developer.headrace("deploy", status=2).stderr
+
+
 def test_a_run_keeps_its_wheel_through_later_deploys(developer):
     pipe = developer.pipe("pipe")
     developer.define(

@@ -11,9 +11,10 @@ from zipfile import BadZipFile
 
 from headrace.bundle.artifacts import Artifact
 from headrace.bundle.bundle import Bundle
-from headrace.bundle.diagnostics import BundleError, Diagnostic, FatalError, quoted
+from headrace.bundle.diagnostics import BundleError, Diagnostic, FatalError, Report, quoted
 from headrace.bundle.paths import library_lists, local_libraries, split_extras
 from headrace.bundle.sources import expand_glob
+from headrace.bundle.substitution import Resolver
 from headrace.bundle.tree import Node, build
 from headrace.lakehouse.libraries import library_path
 from headrace.lakehouse.uploads import describe
@@ -52,14 +53,35 @@ class _Build:
             self._build(artifact)
         bundle.shell.run_hook(bundle.tree, "postbuild")
         self._written = {file for file, time in self._change_times().items() if before.get(file) != time}
-        for artifact in bundle.artifacts:
-            for pattern, folder in artifact.files:
-                for file in self._chosen(pattern, pattern.text, folder):
-                    self._add(pattern, file, is_dynamic=artifact.has_dynamic_version)
+        self._resolve_references({artifact.key: self._collect(artifact) for artifact in bundle.artifacts})
         for job in self._jobs:
             local = set(local_libraries(job))
             for entries in library_lists(job):
                 entries.value = [each for entry in entries.items for each in self._expanded(entry, local)]
+
+    def _collect(self, artifact: Artifact) -> Node:
+        """Takes its files as libraries. Gives what `${artifacts.KEY}` stands for."""
+        files = [
+            {"source": str(file), "remote_path": self._add(pattern, file, is_dynamic=artifact.has_dynamic_version)}
+            for pattern, folder in artifact.files
+            for file in self._chosen(pattern, pattern.text, folder)
+        ]
+        return build({**artifact.settings.plain(), "path": str(artifact.folder), "files": files}, artifact.settings.at)
+
+    def _resolve_references(self, artifacts: dict[str, Node]) -> None:
+        report, at = Report(), self._bundle.tree.at
+        resolver = Resolver(Node({"artifacts": Node(artifacts, at)}, at), report, lambda path: path[0] == "artifacts")
+        # A library that names a built file takes its copy, which a later build leaves alone.
+        places = {str(file): place for file, place in self._places.items()}
+        for job in self._jobs:
+            libraries = {node for entries in library_lists(job) for node in entries.walk()}
+            for node in [node for node in job.walk() if "${artifacts." in node.text]:
+                node.value = resolver.resolve(node).value
+                path, extras = split_extras(node.text)
+                if node in libraries and path in places:
+                    node.value = places[path] + extras
+        if report.has_errors:
+            raise BundleError(report.diagnostics())
 
     def _change_times(self) -> dict[Path, int]:
         patterns = {(node.text, folder) for artifact in self._bundle.artifacts for node, folder in artifact.files}

@@ -23,7 +23,7 @@ _TASK_PATHS: dict[str, Kind] = {
     "libraries.*.requirements": "file",
     "dbt_task.project_directory": "folder",
 }
-_NOT_LOCAL = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\$\{resources\.")
+_NOT_LOCAL = re.compile(r"/|[A-Za-z][A-Za-z0-9+.-]*:|\$\{(resources|artifacts)\.")
 _PIP_OPTION = re.compile(r"(-r|-e) +(.*)")
 _REQUIREMENT = re.compile(r"-|[\w.-]+\s*(\[[^\]]*\])?\s*($|[<>=!~@;(])")
 _EXTRAS = re.compile(r"(?<=\.whl)\[[^\]]*\]$")
