@@ -83,8 +83,7 @@ def test_a_table_takes_each_privilege_on_the_way_and_a_view_lends_its_owners(est
     assert "overlaps with managed storage" in said[4]
     estate.grant("schema", f"{c}.s", "SELECT")
     said = estate.tries(read, *changes, f"spark.sql('DROP TABLE {c}.s.t')")
-    assert said[:4] == ["ok", *["MODIFY on Table 'c.s.t'."] * 3]
-    assert "does not have MODIFY" in said[4]
+    assert said == ["ok", *["MODIFY on Table 'c.s.t'."] * 4]
     assert estate.sql(f"SELECT * FROM {c}.s.t") == [{"id": 1}]
     estate.grant("table", f"{c}.s.t", "MODIFY")
     assert estate.tries(*changes) == ["ok"] * 3
