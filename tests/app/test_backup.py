@@ -79,6 +79,7 @@ def test_a_backup_taken_under_load_is_restored_without_the_original(own_server, 
     server.sdk().secrets.put_secret("scope", "key", string_value="hidden")
     (server.home / "synced").mkdir(exist_ok=True)
     (server.home / "synced" / "manifest.json").write_text("[]")
+    (server.home / "repositories" / "clone").mkdir(parents=True)
     os.mkfifo(server.home / "dbfs" / "pipe")
     (server.home / "dbfs" / "link").symlink_to("note")
     volume = {"catalog_name": "workspace", "schema_name": "default", "name": "linked", "volume_type": "EXTERNAL"}
@@ -108,6 +109,7 @@ def test_a_backup_taken_under_load_is_restored_without_the_original(own_server, 
     assert all("was lost" in restored.output(task)["error"] for task in restored.finished(run_id)["tasks"])
     assert restored.output(set_up["tasks"][0])["logs"] == "set up\n"
     assert (restored.home / "synced" / "manifest.json").exists()
+    assert not (restored.home / "repositories" / "clone").exists()
     assert (restored.home / "dbfs" / "link").readlink() == Path("note")
     assert all(folder.is_relative_to(restored.home) for folder in tables(restored).values())
     check = f"""

@@ -89,7 +89,8 @@ def _copy(home: Home, copy: Home) -> list[str]:
 
 def _copy_files(home: Home, copy: Home) -> None:
     database = {*home.root.glob(f"{home.database.name}*"), home.database.with_suffix(".lock")}
-    skipped = {home.run, home.spool, home.tables, home.environments, home.root / "lost+found", *database}
+    caches = {home.environments, home.repositories}
+    skipped = {home.run, home.spool, home.tables, home.root / "lost+found", *caches, *database}
     synced = {home.workspace, home.root / "synced"}
     # A deploy changes the two together.
     with held(home.run / "workspace.lock"):
