@@ -187,3 +187,10 @@ def test_both_spellings_of_parameters(fs):
     assert fs.head(file="/c", maxBytes=2) == fs.head("/c", max_bytes=2) == "te"
     assert fs.ls(dir="/c") == fs.ls(path="/c")
     assert (fs.mounts(), fs.refreshMounts()) == ([], True)
+
+
+def test_help(fs, capsys):
+    fs.help("mkdirs")
+    assert capsys.readouterr().out == "mkdirs(dir: str) -> bool\n"
+    fs.help()
+    assert {"cp", "ls", "rm"} <= {line.partition("(")[0] for line in capsys.readouterr().out.splitlines()}

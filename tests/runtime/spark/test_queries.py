@@ -1,10 +1,11 @@
+import json
 from datetime import date
 from decimal import Decimal
 
 import pandas as pd
 import pytest
 from pyspark.errors import AnalysisException, PySparkException
-from pyspark.sql.functions import pandas_udf, udf
+from pyspark.sql.functions import exists, pandas_udf, udf
 
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark.results import Form, collect_table
@@ -160,3 +161,41 @@ def test_refused_paths(spark, volume):
         spark.range(1).write.csv(f"{volume}_missing/x")
     with pytest.raises(UnsupportedError, match="s3://"):
         spark.locations.local("s3://bucket/key")
+
+
+def test_short_spellings_of_versions_and_pivots(spark, t):
+    spark.sql("DELETE FROM t WHERE id > 1")
+    assert rows(spark.sql("SELECT t.id, '@v1' FROM t@v0 WHERE id > 2")) == [(3, "@v1")]
+    assert rows(spark.sql("SELECT old.id FROM t@V1 old")) == [(1,)]
+    with pytest.raises(PySparkException, match="2001-02-03"):
+        spark.sql("SELECT * FROM t@20010203040506007").collect()
+    spark.sql("CREATE VIEW wide AS SELECT * FROM (SELECT * FROM t@v0) PIVOT (sum(id) FOR p IN ('a', 'b'))")
+    assert rows(spark.table("wide")) == [(3, 3)]
+
+
+def test_filters_with_lambdas_on_stored_rows(spark, volume):
+    spark.sql("CREATE TABLE t AS SELECT id, array(id, 0) AS a, 'x y' AS s FROM range(3)")
+    spark.table("t").write.parquet(f"{volume}/p")
+    for source in ("t", "t VERSION AS OF 0", f"parquet.`{volume}/p`"):
+        query = f"SELECT * FROM (SELECT id, filter(a, i -> i > 1) AS big FROM {source}) WHERE size(big) > 0"
+        assert rows(spark.sql(query)) == [(2, [2])]
+    frame = spark.table("t")
+    frame.where(exists(frame.a, lambda i: i == 1)).select(frame.id).write.saveAsTable("u")
+    assert rows(spark.table("u")) == [(1,)]
+    spark.sql("UPDATE t SET s = 'z' WHERE exists(a, i -> i > 0)")
+    assert rows(spark.sql("SELECT id FROM t WHERE initcap(s) = 'X Y'")) == [(0,)]
+
+
+def test_to_json_gives_strings(spark, t):
+    texts = spark.table("t").orderBy("id").toJSON()
+    assert texts.collect() == ['{"id":1,"p":"a"}', '{"id":2,"p":"a"}', '{"id":3,"p":"b"}']
+    assert texts.map(json.loads).first() == {"id": 1, "p": "a"}
+    with pytest.raises(UnsupportedError, match=r"RDD\.reduce"):
+        texts.reduce(max)
+
+
+def test_a_schema_with_a_location_keeps_its_tables_in_the_home(spark):
+    spark.sql("CREATE DATABASE placed LOCATION 'dbfs:/mnt/placed.db' COMMENT 'old style'")
+    spark.range(1).write.saveAsTable("placed.t")
+    assert rows(spark.table("placed.t")) == [(0,)]
+    assert spark.metastore.get("schema", ["placed"])["storage_root"] == "dbfs:/mnt/placed.db"

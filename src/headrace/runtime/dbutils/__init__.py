@@ -2,13 +2,14 @@
 
 from headrace.runtime.context import Missing, TaskContext
 from headrace.runtime.dbutils.fs import FileSystem
+from headrace.runtime.dbutils.helps import Helpful
 from headrace.runtime.dbutils.jobs import Jobs
 from headrace.runtime.dbutils.notebook import Library, NotebookControl
 from headrace.runtime.dbutils.secrets import Secrets
 from headrace.runtime.dbutils.widgets import Widgets
 
 
-class DBUtils:
+class DBUtils(Helpful):
     def __init__(self, context: TaskContext) -> None:
         self.widgets = Widgets(context.launch.parameters, context.resumed.get("widgets", {}))
         self.jobs = Jobs(context)

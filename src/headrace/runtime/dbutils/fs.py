@@ -17,6 +17,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
 from headrace.model.errors import InvalidParameterError
+from headrace.runtime.dbutils.helps import Helpful
 from headrace.runtime.paths import Paths, normalised
 
 Result = TypeVar("Result")
@@ -64,7 +65,7 @@ def _also_named(**aliases: str) -> Callable[[Callable[..., Result]], Callable[..
     return decorate
 
 
-class FileSystem:
+class FileSystem(Helpful):
     def __init__(self, paths: Paths) -> None:
         self._home = paths.home
         self._paths = Paths(paths.home, mounted=False)

@@ -7,9 +7,10 @@ from headrace.model import limits
 from headrace.model.errors import NotFoundError
 from headrace.runtime.context import TaskContext
 from headrace.runtime.dbutils.backlog import KEY_PREFIX, BacklogReporter
+from headrace.runtime.dbutils.helps import Helpful
 
 
-class TaskValues:
+class TaskValues(Helpful):
     def __init__(self, context: TaskContext) -> None:
         self._context = context
         self.own: dict[str, str] = dict(context.resumed.get("values", {}))
@@ -50,6 +51,6 @@ class TaskValues:
         return reply.get("value", default)
 
 
-class Jobs:
+class Jobs(Helpful):
     def __init__(self, context: TaskContext) -> None:
         self.taskValues = TaskValues(context)

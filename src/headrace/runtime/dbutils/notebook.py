@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, NoReturn
 from headrace.model import limits
 from headrace.model.work import Program
 from headrace.runtime.context import Missing, TaskContext, UnsupportedError
+from headrace.runtime.dbutils.helps import Helpful
 from headrace.runtime.dbutils.widgets import Widgets
 
 if TYPE_CHECKING:
@@ -16,7 +17,7 @@ class NotebookExit(Exception):  # noqa: N818 - it is no error.
     """`except Exception` catches it, as on Databricks; the notebook then ends with its cell."""
 
 
-class NotebookControl:
+class NotebookControl(Helpful):
     def __init__(self, context: TaskContext, widgets: Widgets) -> None:
         self._context = context
         self._widgets = widgets
@@ -42,7 +43,7 @@ class NotebookControl:
         return EntryPoint(self._context, self._widgets)
 
 
-class Library(Missing):
+class Library(Missing, Helpful):
     def __init__(self, context: TaskContext) -> None:
         super().__init__("dbutils.library")
         self._in_notebook = context.launch.program == Program.NOTEBOOK

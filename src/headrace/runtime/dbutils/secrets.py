@@ -6,6 +6,7 @@ from collections.abc import Mapping
 from typing import NamedTuple
 
 from headrace.model.json import Json
+from headrace.runtime.dbutils.helps import Helpful
 from headrace.runtime.endpoint import Endpoint
 
 _REFERENCE = re.compile(r"\{\{secrets/([^/]+)/([^/]+)\}\}")
@@ -22,7 +23,7 @@ class SecretMetadata(NamedTuple):
     key: str
 
 
-class Secrets:
+class Secrets(Helpful):
     def __init__(self, endpoint: Endpoint) -> None:
         self._endpoint = endpoint
 

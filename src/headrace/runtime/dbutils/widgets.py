@@ -3,13 +3,15 @@
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 
+from headrace.runtime.dbutils.helps import Helpful
+
 
 class InputWidgetNotDefined(Exception):  # noqa: N818 - user code looks for this word.
     def __init__(self, name: str) -> None:
         super().__init__(f"InputWidgetNotDefined: No input widget named {name} is defined")
 
 
-class Widgets:
+class Widgets(Helpful):
     def __init__(self, passed: Mapping[str, str], defaults: Mapping[str, str] | None = None) -> None:
         self._passed = dict(passed)
         self.defaults = dict(defaults or {})

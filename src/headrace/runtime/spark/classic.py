@@ -1,6 +1,7 @@
-"""`sc` and `sqlContext`: what of them needs no JVM."""
+"""`sc`, `sqlContext` and `toJSON`: what of them needs no JVM."""
 
 import os
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from headrace.runtime import spark
@@ -42,3 +43,35 @@ class SqlContext(Missing):
 
     def getConf(self, key: str, *default: str) -> str | None:
         return spark.session().conf.get(key, *default)
+
+
+class JsonRows(Missing):
+    """What `toJSON` gives. Code expects an RDD of strings, where PySpark's client would give a DataFrame of rows."""
+
+    def __init__(self, frame: Any, convert: Callable[[str], Any] = str) -> None:
+        super().__init__("RDD")
+        self._frame = frame
+        self._convert = convert
+
+    def map(self, f: Callable[[Any], Any]) -> "JsonRows":
+        return JsonRows(self._frame, lambda text: f(self._convert(text)))
+
+    def toLocalIterator(self) -> Iterator[Any]:
+        return (self._convert(row[0]) for row in self._frame.toLocalIterator())
+
+    def collect(self) -> list[Any]:
+        return [self._convert(row[0]) for row in self._frame.collect()]
+
+    def take(self, num: int) -> list[Any]:
+        return [self._convert(row[0]) for row in self._frame.take(num)]
+
+    def first(self) -> Any:
+        if not (taken := self.take(1)):
+            raise ValueError("RDD is empty")
+        return taken[0]
+
+    def count(self) -> int:
+        return int(self._frame.count())
+
+    def isEmpty(self) -> bool:
+        return bool(self._frame.isEmpty())

@@ -1,12 +1,15 @@
 """The session that task code gets: PySpark's Spark Connect client, with names and writes going through this package."""
 
-from collections.abc import Mapping
+import uuid
+from collections.abc import Iterator, Mapping
 from functools import cached_property
 from typing import Any, NoReturn
 
 import grpc
+from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectException
 from pyspark.sql import DataFrame
+from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.connect import dataframe, proto
 from pyspark.sql.connect.client import SparkConnectClient
 from pyspark.sql.connect.plan import SQL, CachedRelation, SubqueryAlias, WithColumnsRenamed
@@ -18,16 +21,32 @@ from headrace.runtime.context import UnsupportedError
 from headrace.runtime.endpoint import Endpoint
 from headrace.runtime.namespace import display
 from headrace.runtime.paths import Paths
-from headrace.runtime.spark import commands, engine, errors, expansion, markers, plans, statements, streaming, widening
+from headrace.runtime.spark import (
+    commands,
+    engine,
+    errors,
+    expansion,
+    markers,
+    plans,
+    pushdown,
+    statements,
+    streaming,
+    widening,
+)
 from headrace.runtime.spark.catalog_api import CatalogApi
-from headrace.runtime.spark.classic import SparkContext
+from headrace.runtime.spark.classic import JsonRows, SparkContext
 from headrace.runtime.spark.locations import Locations
 from headrace.runtime.spark.metastore import Metastore
 from headrace.runtime.spark.reader import Reader
 
 _TIME_ZONE = "spark.sql.session.timeZone"
 _NAMES_OF_UTC = ("UTC", "ETC/UTC", "GMT", "Z", "+00:00")
-_DEFAULTS = {"spark.sql.sources.default": "delta", _TIME_ZONE: "UTC"}
+_DEFAULTS = {
+    "spark.sql.sources.default": "delta",
+    _TIME_ZONE: "UTC",
+    # PySpark would look up the call site of each column, which is slow, and Sail makes no use of it.
+    "spark.python.sql.dataFrameDebugging.enabled": "false",
+}
 _INITIAL_CATALOG = "spark.databricks.sql.initial.catalog.name"
 
 
@@ -45,6 +64,7 @@ class Session(SparkSession):
         SparkSession.getActiveSession = staticmethod(lambda: self)  # type: ignore[method-assign]
         dataframe.DataFrame.display = display  # type: ignore[attr-defined]
         dataframe.DataFrame.withColumnsRenamed = _with_columns_renamed  # type: ignore[method-assign]
+        dataframe.DataFrame.toJSON = _to_json  # type: ignore[method-assign, assignment]
         streaming.install()
 
     def configure(self, settings: Mapping[str, Any]) -> None:
@@ -136,6 +156,10 @@ def _with_columns_renamed(self: Any, colsMap: dict[str, str]) -> DataFrame:
     return dataframe.DataFrame(WithColumnsRenamed(self._plan, changes), session)
 
 
+def _to_json(self: Any, use_unicode: bool = True) -> JsonRows:
+    return JsonRows(self.select(F.to_json(F.struct("*"))), str if use_unicode else str.encode)
+
+
 def _plan(text: str, views: Mapping[str, DataFrame]) -> SQL:
     return SQL(text, views=[SubqueryAlias(frame._plan, name) for name, frame in views.items()])  # type: ignore[arg-type]
 
@@ -159,7 +183,19 @@ class _Client(SparkConnectClient):
     def _execute_and_fetch_as_iterator(self, req: proto.ExecutePlanRequest, *arguments: Any, **options: Any) -> Any:
         streaming.refuse_batch_action(req.plan)
         plans.prepare(self._session, req.plan)
-        return super()._execute_and_fetch_as_iterator(req, *arguments, **options)
+        return self._responses(req, *arguments, **options)
+
+    def _responses(self, request: proto.ExecutePlanRequest, *arguments: Any, **options: Any) -> Iterator[Any]:
+        try:
+            yield from super()._execute_and_fetch_as_iterator(request, *arguments, **options)
+        except PySparkException as error:
+            if not pushdown.has_failed(error):
+                raise
+        else:
+            return
+        pushdown.prevent(request.plan)
+        request.operation_id = str(uuid.uuid4())
+        yield from super()._execute_and_fetch_as_iterator(request, *arguments, **options)
 
     def schema(self, plan: proto.Plan) -> StructType:
         return widening.true_schema(self._session, plan.root, self._session.analysed_schema(plan.root))

@@ -3,7 +3,6 @@
 import uuid
 from collections.abc import Iterator
 from contextvars import ContextVar
-from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException, ParseException
@@ -14,7 +13,7 @@ from headrace.model.json import Json
 from headrace.model.system_tables import is_system
 from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import files, information_schema
+from headrace.runtime.spark import files, information_schema, spellings
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.metastore import Name, view_key
 from headrace.runtime.spark.qualify import without_qualify
@@ -28,7 +27,7 @@ _open_views: ContextVar[tuple[str, ...]] = ContextVar("open_views", default=())
 
 
 def query(session: "Session", text: str) -> DataFrame:
-    tree = parse(text := _without_table_keyword(text))
+    tree = parse(text := spellings.plain(text))
     # Sail would run any other statement too, past every check.
     if not isinstance(tree, exp.Query | exp.Values):
         raise ParseException(f"[PARSE_SYNTAX_ERROR] A query is expected at or near '{text[:40]}'.")
@@ -36,21 +35,6 @@ def query(session: "Session", text: str) -> DataFrame:
     if tree.find(exp.Qualify):
         return query(session, without_qualify(tree, lambda part: query(session, part).columns))
     return session.sail_query(*_with_plans(session, text, tree))
-
-
-def _without_table_keyword(text: str) -> str:
-    """`TABLE t` is `SELECT * FROM t`."""
-    tokens = tokenize(text) if "table" in text.lower() else []
-    starts = ("(", ")", "UNION", "INTERSECT", "EXCEPT", "ALL")
-    edits = [
-        (token.start, token.end, "SELECT * FROM")
-        for index, (token, name) in enumerate(pairwise(tokens))
-        if token.word == "TABLE"
-        and (index == 0 or tokens[index - 1].word in starts)
-        and (name.is_word or name.word == "`")
-        and name.word not in ("AS", "IS", "IN", "LIKE", "FROM")
-    ]
-    return edited(text, edits)
 
 
 def _expanded(session: "Session", text: str, tree: exp.Expr) -> tuple[str, exp.Expr]:
@@ -99,7 +83,7 @@ def with_full_names(session: "Session", text: str, *, permanent: bool) -> str:
     """A view's query, which then means the same after USE and in other tasks."""
     from headrace.runtime.spark import expansion
 
-    tree = parse(text := _without_table_keyword(text))
+    tree = parse(text := spellings.plain(text))
     edits = expansion.full_function_names(session, text, tree, permanent=permanent)
     for table in _named_tables(tree):
         name = _name(table)

@@ -48,7 +48,9 @@ def delete(session: "Session", cursor: Cursor) -> DataFrame:
 
 def _update_or_delete(session: "Session", operation: str, text: str) -> DataFrame:
     where = parse(text).args.get("where")
-    return _run(session, operation, _as_merge(session, text, where) if where and where.find(exp.Query) else text)
+    # For lambdas, see `pushdown`. `initcap` is rewritten to one.
+    hard = (exp.Query, exp.Lambda, exp.Initcap) if operation == "UPDATE" else (exp.Query,)
+    return _run(session, operation, _as_merge(session, text, where) if where and where.find(*hard) else text)
 
 
 def _as_merge(session: "Session", text: str, where: exp.Where) -> str:

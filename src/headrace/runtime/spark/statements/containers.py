@@ -20,10 +20,11 @@ def create(kind: Kind, session: "Session", cursor: Cursor, *, external: bool = F
     if external:
         cursor.expect("LOCATION")
         fields = {"volume_type": "EXTERNAL", "storage_location": cursor.string()}
-    while clause := cursor.take("COMMENT", "WITH DBPROPERTIES", "WITH PROPERTIES", "MANAGED LOCATION"):
+    hive_clauses = ["LOCATION"] if kind == "schema" else []
+    while clause := cursor.take("COMMENT", "WITH DBPROPERTIES", "WITH PROPERTIES", "MANAGED LOCATION", *hive_clauses):
         if clause == "COMMENT":
             fields["comment"] = cursor.string()
-        elif clause == "MANAGED LOCATION":
+        elif clause.endswith("LOCATION"):
             # Managed data is always in the home.
             fields["storage_root"] = cursor.string()
         else:
