@@ -24,7 +24,9 @@ w = Window.partitionBy("g").orderBy("id")
 
 def named(lines):
     """Each line is a name, a colon and a source."""
-    return dict(line.split(": ", 1) for line in lines.strip().splitlines())
+    pairs = [line.split(": ", 1) for line in lines.strip().splitlines()]
+    assert len(dict(pairs)) == len(pairs), "a name is used twice"
+    return dict(pairs)
 
 
 def selected(lines):

@@ -220,12 +220,25 @@ float_sums: sum(cast(id AS FLOAT)), avg(cast(id AS SMALLINT)), sum(trim(n))
 buckets: width_bucket(x, 0, 10, 5), sign(i), log(2, id), exp(0 * id)
 """)
 
+REJECTED = (
+    "bad_text_to_int",
+    "double_overflows_int",
+    "long_overflows_int",
+    "int_overflow",
+    "long_overflow",
+    "division_by_zero",
+    "from_json_failfast",
+    "index_out_of_bounds",
+    "sum_overflow",
+    "subtraction_overflow",
+    "decimal_overflow",
+    "bad_date",
+)
 RAISES = (
     "lookahead",
     "array_sets",
     "text_arithmetic",
     "hash_nested",
-    "zone_abbreviation",
     "json_wildcard",
     "from_json_failfast_valid",
     "array_pairs",

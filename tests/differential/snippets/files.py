@@ -205,6 +205,7 @@ SNIPPETS = {
     "write text": write("texts('a', None, 'b,\"c').select('s')", "text"),
 }
 
+REJECTED = ["csv enforceSchema", "csv failfast", "json failfast", "write csv array"]
 RAISES = ["write json not numbers"]
 LISTED = {
     "csv inferred time of day": "A time of day such as `12:30:00` is inferred as a string",

@@ -118,6 +118,7 @@ lenient_comparison: spark.conf.set('spark.sql.ansi.enabled', False); t.select((t
 lenient_ratio: spark.conf.set('spark.sql.ansi.enabled', False); t.select((t.m / t.i).alias('r'))
 """)
 
+REJECTED = ("overflow", "sum_overflow", "window_sum_overflow", "failfast", "wrong_type_given")
 RAISES = (
     "intersect_all",
     "time_zone",

@@ -25,6 +25,20 @@ def test_overflow_fails_in_ansi_mode(spark, t, text):
         spark.sql(f"SELECT {text} FROM t").collect()
 
 
+def test_a_table_is_filtered_by_a_rounded_double(spark):
+    spark.sql("CREATE TABLE prices AS SELECT * FROM VALUES (1, 1.005D), (2, 1.004D) AS v(id, x)")
+    prices = spark.table("prices")
+    assert rows(prices.where(F.round(prices.x * 1, 2) > 1).select("id")) == [(1,)]
+    spark.sql("UPDATE prices SET id = 3 WHERE round(x, 2) > 1")
+    assert rows(spark.sql("SELECT id FROM prices WHERE round(x / 1, 2) = 1.01")) == [(3,)]
+
+
+def test_a_stored_variant_converts_as_its_value(spark):
+    spark.sql("""CREATE TABLE docs AS SELECT parse_json(j) v FROM VALUES ('"12"'), ('1.5'), ('null') AS r(j)""")
+    found = spark.sql("SELECT v::string AS s, variant_get(v, '$', 'int') AS i FROM docs WHERE v::string IS NOT NULL")
+    assert set(rows(found)) == {("12", 12), ("1.5", 1)}
+
+
 def test_overflow_wraps_otherwise(spark, t):
     with pytest.raises(Exception, match="ARITHMETIC_OVERFLOW"):
         t.select(t.i + 1).collect()

@@ -96,6 +96,11 @@ class _Text:
         arguments = [item.until() for item in cursor.items()]
         return arguments if cursor.done else None
 
+    def is_arithmetic(self, value: Value) -> bool:
+        tokens = tokenize(str(value))
+        called = {token.word for token, following in pairwise(tokens) if token.is_word and following.word == "("}
+        return called <= {"CAST", "TRY_CAST", "DECIMAL"} and all(token.word != "SELECT" for token in tokens)
+
 
 class _Plan:
     def function(self, name: str, *arguments: Value) -> proto.Expression:
@@ -123,6 +128,14 @@ class _Plan:
     def arguments_of(self, value: Value, name: str) -> Sequence[Value] | None:
         function = expression_of(value).unresolved_function
         return list(function.arguments) if function.function_name == name else None
+
+    def is_arithmetic(self, value: Value) -> bool:
+        return all(
+            node.WhichOneof("expr_type") in ("unresolved_attribute", "literal", "cast")
+            or node.unresolved_function.function_name in ("+", "-", "*", "/", "%")
+            for node in messages(expression_of(value))
+            if isinstance(node, proto.Expression)
+        )
 
 
 TEXT, PLAN = _Text(), _Plan()

@@ -23,6 +23,9 @@ _JSON_TIMESTAMPS = {
     "from_json": "yyyy-MM-dd[['T'][ ]HH:mm:ss[.SSSSSSSSS][XXX]]",
     "to_json": "yyyy-MM-dd'T'HH:mm:ss.SSSXXX",
 }
+_OFFSET = re.compile(r"(?:GMT|UTC|UT)?([+-])(\d\d?)(?::?([0-5]\d))?")
+_INTEGERS = ("tinyint", "byte", "smallint", "short", "int", "integer", "bigint", "long")
+_NUMBERS = (*_INTEGERS, "float", "double", "decimal")
 _WITH_PATTERN: tuple[str, ...] = ("regexp", "regexp_count", "regexp_extract", "regexp_extract_all", "regexp_instr")
 _WITH_PATTERN += ("regexp_like", "regexp_substr", "rlike", "split")
 
@@ -40,6 +43,9 @@ class Builder(Protocol):
     def arguments_of(self, value: Value, name: str) -> Sequence[Value] | None:
         """If it is a call of that function."""
 
+    def is_arithmetic(self, value: Value) -> bool:
+        """Made of columns, literals, operators and casts, so it is safe and cheap to repeat."""
+
 
 class Call(Builder, Protocol):
     arguments: Sequence[Value]
@@ -47,6 +53,38 @@ class Call(Builder, Protocol):
 
     def aggregate(self, name: str, argument: Value) -> Value:
         """With the call's own DISTINCT, FILTER and OVER."""
+
+
+def variant_text(build: Builder, variant: Value, kind: str = "string") -> Value:
+    """Text that casts to that type as the variant does in Spark."""
+    f = build.function
+    json = f("to_json", variant)
+    if kind.partition("(")[0].strip() in _NUMBERS:
+        json = f("regexp_replace", f("regexp_replace", json, "'^true$'", "'1'"), "'^false$'", "'0'")
+    if kind in _INTEGERS:
+        json = f("regexp_replace", json, "'^(-?[0-9]+)[.][0-9]+$'", "'$1'")
+    return f("get_json_object", json, "'$'")
+
+
+def _variant_get(call: Call, *, is_try: bool) -> Value | None:
+    """Sail gives NULL for most values of another type than the one asked for."""
+    variant, path, wanted = call.arguments[:3]
+    kind = (call.text_of(wanted) or "variant").strip().lower()
+    if kind.startswith(("variant", "array", "map", "struct")):
+        return None
+    text = variant_text(call, call.function("variant_get", variant, path), kind)
+    return (call.try_cast if is_try else call.cast)(text, kind)
+
+
+def _shifted(direction: int, call: Call) -> Value | None:
+    """Sail knows only zones that have a name."""
+    time, zone = call.arguments[:2]
+    if not (match := _OFFSET.fullmatch(call.text_of(zone) or "")):
+        return None
+    if (minutes := int(match[2]) * 60 + int(match[3] or 0)) > 18 * 60:
+        return None
+    minutes *= direction if match[1] == "+" else -direction
+    return call.function("+", call.cast(time, "TIMESTAMP"), f"INTERVAL '{minutes}' MINUTE")
 
 
 def _with_pattern(name: str, call: Call) -> Value | None:
@@ -190,12 +228,16 @@ REWRITES: dict[str, tuple[int, Callable[[Call], Value | None]]] = {
     "datediff": (3, _difference),
     "decode": (3, _decode),
     "from_json": (2, partial(_json, "from_json", 2)),
+    "from_utc_timestamp": (2, partial(_shifted, 1)),
     "get_json_object": (2, _json_path),
     "initcap": (1, _initcap),
     "percentile_approx": (2, _percentile),
     "regexp_replace": (3, _regexp_replace),
     "timestampdiff": (3, _difference),
     "to_json": (1, partial(_json, "to_json", 1)),
+    "to_utc_timestamp": (2, partial(_shifted, -1)),
+    "try_variant_get": (3, partial(_variant_get, is_try=True)),
+    "variant_get": (3, partial(_variant_get, is_try=False)),
 }
 
 

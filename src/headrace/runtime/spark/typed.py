@@ -22,7 +22,10 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 _MARK = "headrace_operand_"
-_ANSWER = re.compile(rf'Utf8\("{_MARK}(\w+)"\) = Utf8\("([^"]*)"\) THEN CAST\(NULL AS (\w+)(?:\((\d+), (\d+)\))?')
+_VARIANT = r'Struct\((?:"(?:value|metadata)": non-null Binary\w*(?:, )?){2}(?:metadata: \{[^}]*\})?\)'
+_ANSWER = re.compile(
+    rf'Utf8\("{_MARK}(\w+)"\) = Utf8\("([^"]*)"\) THEN CAST\(NULL AS (?:({_VARIANT})|(\w+)(?:\((\d+), (\d+)\))?)'
+)
 _TYPES = {
     "Int8": "tinyint",
     "Int16": "smallint",
@@ -165,8 +168,8 @@ def _identity(value: Value) -> str | bytes:
 
 def _types_in(explained: str) -> dict[str, str]:
     types: dict[str, str] = {}
-    for key, whole_type, name, *digits in _ANSWER.findall(explained):
-        kind = whole_type or _TYPES.get(name, "").format(*digits)
+    for key, whole_type, variant, name, *digits in _ANSWER.findall(explained):
+        kind = whole_type or ("variant" if variant else _TYPES.get(name, "").format(*digits))
         # Operands that read the same can be of two tables.
         types[key] = kind if types.get(key, kind) == kind else ""
     return types

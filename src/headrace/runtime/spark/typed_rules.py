@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from functools import partial
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark.functions import Builder, Value
+from headrace.runtime.spark.functions import Builder, Value, variant_text
 
 _DIGITS = {"tinyint": 3, "smallint": 5, "int": 10, "bigint": 20}
 _DECIMAL = re.compile(r"decimal\((\d+),(\d+)\)")
@@ -141,6 +141,18 @@ def _text(use: Use) -> Value | None:
     return use.again(list(map(converted, use.operands, use.types)))
 
 
+def _string(use: Use) -> Value | None:
+    """Sail writes a variant as JSON, so a string would keep its quotes."""
+    return use.again([variant_text(use.build, use.operands[0])]) if use.types == ["variant"] else _text(use)
+
+
+def _conversion(kind: str, use: Use) -> Value | None:
+    """Between a timestamp and a number, Sail's function counts microseconds. Its cast counts seconds, as Spark does."""
+    if len(use.types) != 1 or use.types[0] in ("", kind) or "timestamp" not in (kind, use.types[0]):
+        return None
+    return use.build.cast(use.operands[0], kind)
+
+
 def _round(use: Use) -> Value | None:
     """Spark rounds the digits that a double is written with, so 1.005 goes up, and it gives no negative zero."""
     places = [*use.integers, 0][1]
@@ -151,8 +163,13 @@ def _round(use: Use) -> Value | None:
         return use.build.cast(use.unchanged(), f"decimal({min(whole + scale, _MOST_DIGITS)},{scale})")
     if use.types[0] != "double":
         return None
+    if use.build.is_arithmetic(value := use.operands[0]):
+        # Sail fails on a lambda in a filter that it moves into the scan of a table.
+        f, cast, try_cast = use.build.function, use.build.cast, use.build.try_cast
+        digits = try_cast(try_cast(cast(value, "string"), "decimal(38,22)"), f"decimal(38,{places})")
+        return f("if", f("isnull", digits), f("+", use.unchanged(), "0D"), cast(cast(digits, "string"), "double"))
     exact = f"try_cast(try_cast(string(v) AS DECIMAL(38,22)) AS DECIMAL(38,{places}))"
-    return use.through(use.operands[0], f"v -> if({exact} IS NULL, round(v, {places}) + 0D, double(string({exact})))")
+    return use.through(value, f"v -> if({exact} IS NULL, round(v, {places}) + 0D, double(string({exact})))")
 
 
 def _format_number(use: Use) -> Value | None:
@@ -195,10 +212,12 @@ Rule = Callable[[Use], Value | None]
 BY_TYPE: dict[str, Rule] = {
     **{operator: partial(_arithmetic, operator) for operator in "+-*/%"},
     **dict.fromkeys(("avg", "mean"), _average),
-    **dict.fromkeys(("concat", "concat_ws", "string"), _text),
+    **{kind: partial(_conversion, kind) for kind in ("bigint", "double", "float", "int", "timestamp")},
+    **dict.fromkeys(("concat", "concat_ws"), _text),
     "format_number": _format_number,
     "hash": _hash,
     "round": _round,
+    "string": _string,
     "sum": _sum,
     "to_json": _to_json,
 }
