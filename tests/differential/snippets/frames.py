@@ -122,7 +122,6 @@ REJECTED = ("overflow", "sum_overflow", "window_sum_overflow", "failfast", "wron
 RAISES = (
     "intersect_all",
     "time_zone",
-    "lateral_alias",
     "quantiles",
     "lenient_narrowing",
     "lenient_double",

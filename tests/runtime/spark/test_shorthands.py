@@ -115,3 +115,17 @@ def test_a_path_works_in_column_expressions_and_changes(spark, docs):
     assert spark.table("stored").where("raw IS NULL").count() == 2
     spark.sql("DELETE FROM stored WHERE raw:a.b[0]::int = 1")
     assert rows(spark.table("stored").select("id")) == [(2,), (3,)]
+
+
+def test_an_alias_later_in_its_own_select(spark):
+    for query, expected in {
+        "SELECT id + 1 AS a, A * 2 b, b + a AS c FROM range(2)": [(1, 2, 3), (2, 4, 6)],
+        "SELECT id + 10 AS id, id + 1 AS a, a * 2 FROM range(1)": [(10, 1, 2)],
+        "WITH w AS (SELECT sum(id) AS total, total / 2 AS half FROM range(4)) SELECT half FROM w": [(3.0,)],
+    }.items():
+        assert rows(spark.sql(query)) == expected
+    for value in ("rand()", "explode(array(1, 2))"):
+        with pytest.raises(UnsupportedError, match="the alias a"):
+            spark.sql(f"SELECT {value} AS a, a + 1")
+    with pytest.raises(AnalysisException, match="UNRESOLVED_COLUMN"):
+        spark.sql("SELECT a * 2, id AS a FROM range(1)")

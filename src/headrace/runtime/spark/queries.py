@@ -34,7 +34,22 @@ def query(session: "Session", text: str) -> DataFrame:
     text, tree = _expanded(session, text, tree)
     if tree.find(exp.Qualify):
         return query(session, without_qualify(tree, lambda part: query(session, part).columns))
-    return session.sail_query(*_with_plans(session, text, tree))
+    try:
+        return session.sail_query(*_with_plans(session, text, tree))
+    except AnalysisException as error:
+        if (
+            "UNRESOLVED_COLUMN" not in str(error)
+            or (written_out := _without_lateral_aliases(session, text, tree)) == text
+        ):
+            raise
+    return query(session, written_out)
+
+
+def _without_lateral_aliases(session: "Session", text: str, tree: exp.Expr) -> str:
+    from headrace.runtime.spark import lateral_aliases, scopes
+
+    with scopes.remembering():
+        return edited(text, lateral_aliases.references(scopes.Statement(session, text, tree)))
 
 
 def _expanded(session: "Session", text: str, tree: exp.Expr) -> tuple[str, exp.Expr]:

@@ -144,7 +144,7 @@ def _arguments(label: str, parameters: list[Parameter], cursor: Cursor) -> list[
 
 
 def _scalar(session: "Session", function: Json, arguments: list[str]) -> str:
-    if not any(_is_volatile(session, each) for each in arguments):
+    if not any(is_volatile(session, each) for each in arguments):
         return variables.cast(_body(session, function, arguments), function["full_data_type"])
     # As the variable of a lambda, an argument is evaluated once however often the body uses it.
     row = f"arguments_{uuid.uuid4().hex}"
@@ -154,7 +154,7 @@ def _scalar(session: "Session", function: Json, arguments: list[str]) -> str:
 
 
 def _table(session: "Session", function: Json, arguments: list[str], columns: list[Parameter]) -> str:
-    if any(_is_volatile(session, each) for each in arguments):
+    if any(is_volatile(session, each) for each in arguments):
         raise UnsupportedError(f"a random argument of the table function {function['name']}")
     names = [quoted(each.name) for each in columns]
     values = (f"{variables.cast(name, each.data_type)} AS {name}" for name, each in zip(names, columns, strict=True))
@@ -174,7 +174,7 @@ def called_by(session: "Session", text: str) -> Iterator[Json]:
         yield from called_by(session, call.function["resolved_definition"])
 
 
-def _is_volatile(session: "Session", argument: str) -> bool:
+def is_volatile(session: "Session", argument: str) -> bool:
     texts = [argument, *(each["resolved_definition"] for each in called_by(session, argument))]
     return any(token.word in _VOLATILE for text in texts for token in tokenize(text))
 
