@@ -125,6 +125,7 @@ RAISES = (
     "quantiles",
     "lenient_narrowing",
     "lenient_double",
+    "lenient_fraction",
     "lenient_comparison",
 )
 LISTED = {"to_json": "`to_json` writes", "literals": "`lit` of a `Decimal`"}

@@ -33,4 +33,4 @@ session_zone: current_timezone()
 
 REJECTED = ("impossible_offset", "unknown_zone")
 RAISES = ("date_of_text_with_offset",)
-LISTED = {"far_future": "summer time after 2099"}
+LISTED = {"far_future": "summer time after 2099", "before_the_epoch": "before 1970"}

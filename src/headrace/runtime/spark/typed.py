@@ -22,7 +22,8 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 _MARK = "headrace_operand_"
-_VARIANT = r'Struct\((?:"(?:value|metadata)": non-null Binary\w*(?:, )?){2}(?:metadata: \{[^}]*\})?\)'
+# One that is read from a table has lost its label.
+_VARIANT = r'Struct\((?:[^(){}]*\{"variant": "true"\}|(?:"(?:value|metadata)": non-null Binary\w*(?:, )?){2})\)'
 _ANSWER = re.compile(
     rf'Utf8\("{_MARK}(\w+)"\) = Utf8\("([^"]*)"\) THEN CAST\(NULL AS (?:({_VARIANT})|(\w+)(?:\((\d+), (\d+)\))?)'
 )
