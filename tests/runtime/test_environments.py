@@ -104,6 +104,15 @@ def test_a_pin_takes_the_place_of_a_package_of_headraces_own(server, tmp_path):
     assert (printed["pinned"].split()[-1], printed["own"]) == ("0.0.1", "PathSpec\n")
 
 
+def test_an_old_numpy_brings_a_pyarrow_that_loads_beside_it(server, tmp_path, shelf):
+    for name, release in (("numpy", "1.26.4"), ("pyarrow", "25.0.0"), ("pyarrow", "99.0.0")):
+        wheel(tmp_path / "the shelf", name, release)
+    task = server.script("t", "import pyarrow\nprint(pyarrow.VERSION)", environment_key="env")
+    del task["existing_cluster_id"]
+    run = server.run(server.create(task, **serverless(*shelf, "numpy<2")))
+    assert logs(server, run)["t"].split()[-1] == "25.0.0"
+
+
 @pytest.mark.parametrize(
     ("line", "reason"),
     [("tool==3", "tool==3"), ("/Workspace/no.whl", "/Workspace/no.whl does not exist"), ("two words", "two words")],

@@ -199,3 +199,11 @@ def test_a_schema_with_a_location_keeps_its_tables_in_the_home(spark):
     spark.range(1).write.saveAsTable("placed.t")
     assert rows(spark.table("placed.t")) == [(0,)]
     assert spark.metastore.get("schema", ["placed"])["storage_root"] == "dbfs:/mnt/placed.db"
+
+
+def test_pysparks_own_assertions(spark, t):
+    from pyspark.testing import assertDataFrameEqual
+
+    assertDataFrameEqual(spark.table("t"), spark.table("t").orderBy("p", "id", ascending=False))
+    with pytest.raises(AssertionError, match="DIFFERENT_ROWS"):
+        assertDataFrameEqual(spark.table("t"), spark.table("t").where("id > 1"))

@@ -8,7 +8,7 @@ import pyarrow.parquet
 import pytest
 from deltalake import DeltaTable
 from pyspark.errors import AnalysisException
-from pyspark.sql.functions import col, current_catalog, expr
+from pyspark.sql.functions import broadcast, col, current_catalog, expr, lit
 
 from headrace.runtime.context import UnsupportedError
 from tests.support.lakehouse import rows
@@ -246,3 +246,13 @@ def test_current_names_are_the_workspaces(spark):
     (row,) = spark.sql("SELECT current_catalog(), concat(current_schema(), '!') AS s, current_user() AS u").collect()
     assert row.asDict() == {"current_catalog()": "workspace", "s": f"{schema}!", "u": "tester"}
     assert rows(spark.range(1).select(current_catalog(), expr("current_database()"))) == [("workspace", schema)]
+
+
+def test_a_column_is_dropped_by_its_qualified_name(spark):
+    people = spark.createDataFrame([(1, "x"), (2, "y")], "id int, secret string")
+    joined = people.alias("a").join(broadcast(people.alias("b")), expr("a.id + 1 = b.id")).withColumn("n", lit(0))
+    assert rows(joined.drop(col("B.id"), joined["a.secret"])) == [(1, "y", 0)]
+    assert rows(joined.drop(expr("a.id"), col("b.secret"))) == [("x", 2, 0)]
+    assert joined.drop(col("b.other"), col("c.id"), "b.id").columns == joined.columns
+    with pytest.raises(UnsupportedError, match=r"dropping r\.id"):
+        spark.sql("SELECT * FROM range(1) r").drop(col("r.id"))

@@ -21,6 +21,8 @@ from headrace.runtime.environments.requirements import Requirements
 _SUPPLIED = ("pyspark", "pyspark-client", "pyspark-connect", "databricks-connect", "delta-spark")
 _AS_PIP_WOULD = ("--index-strategy", "unsafe-best-match", "--no-sources", "--compile-bytecode")
 _STAND_IN = "STAND-IN"
+# Later releases refuse to load beside NumPy 1, and their metadata does not say so.
+_PYARROW_FOR_OLD_NUMPY = "pyarrow>=18,<26"
 
 
 def build(environment: Environment, requirements: Requirements, below: Sequence[str], options: Sequence[str]) -> None:
@@ -34,7 +36,14 @@ def build(environment: Environment, requirements: Requirements, below: Sequence[
         fresh = ["--refresh"] if requirements.has_source_folders else []
         _uv(scratch, "venv", "--python", sys.executable, str(environment.folder))
         with _seeing_what_is_below(environment):
-            _uv(scratch, "pip", "install", f"--python={environment.python}", *files, *_AS_PIP_WOULD, *fresh, *options)
+            install = ["pip", "install", f"--python={environment.python}", *files, *_AS_PIP_WOULD, *fresh, *options]
+            _uv(scratch, *install)
+            if _has_old_numpy_alone(environment):
+                try:
+                    _uv(scratch, *install, _PYARROW_FOR_OLD_NUMPY)
+                except NotInstalledError as error:
+                    # A task that uses no Spark does not need it.
+                    print(f"With NumPy 1, Spark needs {_PYARROW_FOR_OLD_NUMPY}. {error}")
     installed = sorted(f"{each.name} {each.version}" for each in distributions(path=[str(environment.packages)]))
     print(f"Installed {', '.join(installed) or 'nothing, since all of it is there already'}.")
     # Its name puts it after the layer's own paths.
@@ -42,6 +51,13 @@ def build(environment: Environment, requirements: Requirements, below: Sequence[
     (environment.packages / "~below.pth").write_text(links)
     os.sync()
     environment.stamp.touch()
+
+
+def _has_old_numpy_alone(environment: Environment) -> bool:
+    def is_installed(pattern: str) -> bool:
+        return any(environment.packages.glob(f"{pattern}.dist-info/INSTALLER"))
+
+    return is_installed("numpy-1.*") and not is_installed("pyarrow-*")
 
 
 def _uv(folder: str, *arguments: str) -> None:

@@ -6,6 +6,8 @@ from functools import cached_property
 from typing import Any, NoReturn
 
 import grpc
+import pyspark.find_spark_home
+import pyspark.sql.utils
 from pyspark.errors import PySparkException
 from pyspark.errors.exceptions.connect import SparkConnectException
 from pyspark.sql import DataFrame
@@ -23,6 +25,7 @@ from headrace.runtime.namespace import display
 from headrace.runtime.paths import Paths
 from headrace.runtime.spark import (
     commands,
+    drops,
     engine,
     errors,
     expansion,
@@ -64,7 +67,11 @@ class Session(SparkSession):
         SparkSession.getActiveSession = staticmethod(lambda: self)  # type: ignore[method-assign]
         dataframe.DataFrame.display = display  # type: ignore[attr-defined]
         dataframe.DataFrame.withColumnsRenamed = _with_columns_renamed  # type: ignore[method-assign]
+        dataframe.DataFrame.drop = drops.drop  # type: ignore[method-assign]
         dataframe.DataFrame.toJSON = _to_json  # type: ignore[method-assign, assignment]
+        # `assertDataFrameEqual` imports a module that exits if it finds no Spark distribution, and then uses none.
+        for module in (pyspark.find_spark_home, pyspark.sql.utils):
+            vars(module)["_find_spark_home"] = lambda: pyspark.__path__[0]
         streaming.install()
 
     def configure(self, settings: Mapping[str, Any]) -> None:
