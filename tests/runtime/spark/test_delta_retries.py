@@ -49,6 +49,10 @@ def last_commit(spark):
             [(1, "a"), (2, "x"), (3, None), (9, "b")],
         ),
         (
+            "SET spark.sql.sources.partitionOverwriteMode = dynamic; INSERT OVERWRITE t VALUES (9, '')",
+            [(1, "a"), (2, "b"), (9, None)],
+        ),
+        (
             "CREATE TABLE new LIKE t; INSERT INTO new SELECT * FROM s; DROP TABLE IF EXISTS old; "
             "ALTER TABLE t RENAME TO old; ALTER TABLE new RENAME TO t",
             NEW,
@@ -71,12 +75,37 @@ def test_twice_is_as_once(spark, t, script, expected):
     assert layout.partition_columns == ["p"]
 
 
+@pytest.mark.parametrize(
+    "statement", ["DELETE FROM t a WHERE a.`code` = 20", "INSERT INTO t REPLACE WHERE code = 20 SELECT '' WHERE false"]
+)
+def test_text_that_is_compared_with_a_number_is_found_in_any_file(spark, statement):
+    spark.createDataFrame([("9",), ("100",), ("20",)], "code string").coalesce(1).write.saveAsTable("t")
+    spark.sql(statement)
+    assert rows(spark.table("t")) == [("100",), ("9",)]
+
+
+def test_an_empty_partition_value_is_null(spark):
+    spark.sql("CREATE TABLE t (id INT, p STRING NOT NULL) PARTITIONED BY (p)")
+    spark.sql("INSERT INTO t VALUES (1, 'a')")
+    for statement in ("INSERT INTO t VALUES (2, '')", "UPDATE t SET p = ''"):
+        with pytest.raises(AnalysisException, match="NOT NULL"):
+            spark.sql(statement)
+    assert rows(spark.table("t")) == [(1, "a")]
+
+
+def test_a_row_that_several_source_rows_delete_counts_once(spark, t):
+    clauses = "WHEN MATCHED THEN DELETE WHEN NOT MATCHED THEN INSERT (id) VALUES (k)"
+    merged = spark.sql(f"MERGE INTO t USING (SELECT explode(array(1, 1, 1, 7)) k) s ON id = k {clauses}")
+    assert (rows(merged), t()) == ([(2, 0, 1, 1)], [(2, "b"), (3, None), (7, None)])
+
+
 def test_a_failed_write_leaves_no_trace(spark, t):
     folder = DeltaFolder.named(spark, ["t"])
     files = sorted(folder.path.rglob("*"))
     for statement, message in {
         "MERGE INTO t USING s ON t.id = 1 WHEN MATCHED THEN UPDATE SET p = s.p": "CARDINALITY",
         "MERGE INTO t USING s ON t.id = s.id WHEN NOT MATCHED THEN INSERT (p) VALUES (s.p)": "NOT NULL",
+        "INSERT OVERWRITE t PARTITION (p = '') VALUES (9)": "REPLACE_WHERE_MISMATCH",
         "RESTORE t TO VERSION AS OF 7": "no version 7",
         "RESTORE t TO TIMESTAMP AS OF '2001-01-01'": "no version at",
     }.items():
@@ -158,6 +187,27 @@ def test_another_program_commits_meanwhile(spark, appends):
         with pytest.raises(PySparkException, match="DELTA_CONCURRENT_WRITE"):
             race()
     assert rows(spark.table("t")) == [(0,), *[(1,)] * appends, (9,)]
+
+
+@pytest.mark.parametrize("by_sql", [True, False])
+def test_an_append_that_reads_its_table_is_not_doubled_by_another_writer(spark, monkeypatch, by_sql):
+    spark.range(1).write.saveAsTable("t")
+    url, write = DeltaFolder.named(spark, ["t"]).url, delta_files.write
+
+    def overtaken(*arguments):
+        write(*arguments)
+        write_deltalake(url, pa.table({"id": [1]}), mode="append")
+
+    def add_missing():
+        if by_sql:
+            spark.sql("INSERT INTO t SELECT id FROM range(2) WHERE id NOT IN (SELECT id FROM t)")
+        else:
+            spark.range(2).join(spark.table("t"), "id", "anti").write.mode("append").saveAsTable("t")
+
+    monkeypatch.setattr(delta_files, "write", overtaken)
+    with pytest.raises(PySparkException, match="DELTA_CONCURRENT_WRITE"):
+        add_missing()
+    assert rows(spark.table("t")) == [(0,), (1,)]
 
 
 def test_tasks_at_once_with_delta_spark_installed(lakehouse, spark, tmp_path):

@@ -1,5 +1,7 @@
 """Materialized views and streaming tables."""
 
+from pathlib import Path
+
 import pytest
 from pyspark.errors import AnalysisException
 
@@ -17,6 +19,8 @@ def test_a_materialized_view_changes_only_when_it_is_refreshed(spark):
     spark.sql("CREATE MATERIALIZED VIEW m (total) COMMENT 'sums' AS SELECT sum(id) FROM source")
     spark.sql("INSERT INTO source VALUES (2)")
     assert rows(spark.sql("SELECT total FROM m")) == [(1,)]
+    spark.conf.set("spark.databricks.delta.write.txnAppId", "not of refreshes")
+    spark.conf.set("spark.databricks.delta.write.txnVersion", "1")
     spark.sql("USE default")
     spark.sql(f"REFRESH MATERIALIZED VIEW {schema}.m")
     spark.sql(f"USE {schema}")
@@ -57,10 +61,43 @@ def test_a_streaming_table_of_files_gains_their_new_columns(spark, volume, on_di
     assert rows(spark.table("s").select("id", "name", "file")) == [(1, None, "a.csv"), (2, "bob", "b.csv")]
 
 
+@pytest.mark.parametrize(
+    "definition",
+    [
+        "MATERIALIZED VIEW d (id STRING NOT NULL, p INT) PARTITIONED BY (p) COMMENT 'c' AS SELECT id, 2 p FROM source",
+        "STREAMING TABLE d (n) TBLPROPERTIES (a = 'b') AS SELECT id FROM STREAM(source)",
+    ],
+)
+def test_the_shown_statement_makes_the_same_again(spark, definition):
+    def state():
+        return spark.sql("SHOW CREATE TABLE d").first()[0].split(), spark.table("d").schema, rows(spark.table("d"))
+
+    spark.sql(f"CREATE {definition}")
+    before, shown = state(), spark.sql("SHOW CREATE TABLE d").first()[0]
+    spark.sql(f"DROP {definition.partition(' d ')[0]} d")
+    spark.sql(shown)
+    assert state() == before
+    assert "headrace." not in shown
+
+
+def test_vacuum_deletes_the_files_of_earlier_refreshes(spark):
+    spark.sql("CREATE MATERIALIZED VIEW m AS SELECT * FROM source")
+    spark.sql("REFRESH MATERIALIZED VIEW m")
+    spark.conf.set("spark.databricks.delta.retentionDurationCheck.enabled", "false")
+    folder = Path(spark.sql("VACUUM m RETAIN 0 HOURS").first().path)
+    assert (len(list(folder.glob("*.parquet"))), rows(spark.table("m"))) == (1, [(1,)])
+    with pytest.raises(AnalysisException, match="only REFRESH"):
+        spark.sql("DELETE FROM m")
+
+
 def test_what_is_refused(spark, volume):
     spark.sql("CREATE MATERIALIZED VIEW m AS SELECT * FROM source")
     spark.sql("CREATE STREAMING TABLE s AS SELECT * FROM STREAM(source)")
+    path = spark.sql("DESCRIBE DETAIL m").first().location
+    with pytest.raises(AnalysisException, match="only REFRESH"):
+        spark.table("source").write.mode("overwrite").save(path)
     for statement in (
+        f"DELETE FROM delta.`{path}`",
         "INSERT INTO m VALUES (5)",
         "DELETE FROM s",
         "UPDATE m SET id = 5",

@@ -11,7 +11,7 @@ import shutil
 import uuid
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -40,6 +40,9 @@ if TYPE_CHECKING:
 attribution: dict[str, str] = {}
 """Goes into every commit of this process, as `commitInfo.headrace`."""
 
+REFRESHES = "_refreshes"
+"""A folder that only a materialized view or a streaming table has, so one is known by its path too."""
+
 _LOG = "_delta_log"
 _DRAFT = "_draft-"
 _CHECKPOINT_INTERVAL = 20
@@ -53,8 +56,8 @@ class DeltaFolder:
     """What the user calls it."""
     table: str = ""
     """Its full name, if it was found in the catalog."""
-    is_derived: bool = field(default=False, kw_only=True)
-    """Whether it is a materialized view or a streaming table."""
+    allows_derived: bool = field(default=False, kw_only=True)
+    """Whether it may be changed even if it is a materialized view or a streaming table."""
 
     @classmethod
     def named(cls, session: "Session", name: Name) -> "DeltaFolder":
@@ -78,7 +81,7 @@ class DeltaFolder:
         if not path.is_absolute():
             raise UnsupportedError(f"reading or writing the table {name} on S3, which only triggers can watch")
         access.require("SELECT", "table", name)
-        return cls(session, path, name, name, is_derived="view_definition" in table).existing()
+        return cls(session, path, name, name).existing()
 
     @property
     def exists(self) -> bool:
@@ -101,7 +104,7 @@ class DeltaFolder:
         return self
 
     def refuse_derived(self) -> None:
-        if self.is_derived:
+        if not self.allows_derived and (self.path / REFRESHES).is_dir():
             raise AnalysisException(
                 f"{self.label} is a materialized view or a streaming table, so only REFRESH can change it."
             )
@@ -198,7 +201,7 @@ class DeltaFolder:
 
     def vacuum(self, hours: int | None, *, dry_run: bool, checked: bool) -> list[Path]:
         """Gives the files that no version within the retention needs."""
-        with self.locked():
+        with replace(self, allows_derived=True).locked():
             names = self.log().vacuum(hours, dry_run=True, enforce_retention_duration=checked)
             files = [file for name in names if (file := self.path / name).is_file()]
             if not dry_run:
@@ -231,6 +234,7 @@ class DeltaFolder:
 
     def _publish(self, draft: "Draft", commit: Commit) -> None:
         actions = draft.pending()
+        self._require_partition_values(actions)
         if draft.base >= 0 and (changed := of_kind("metaData", actions)):
             before = self.metadata()
             after = draft.metadata() | {key: before[key] for key in ("id", "createdTime") if key in before}
@@ -254,6 +258,18 @@ class DeltaFolder:
             # The write has succeeded, and a checkpoint only makes reading faster.
             with suppress(DeltaError, OSError):
                 self.log().create_checkpoint()
+
+    def _require_partition_values(self, actions: Sequence[Json]) -> None:
+        """Delta stores an empty partition value as NULL. Sail would commit that, and then fail to read the table."""
+        added = of_kind("add", actions)
+        if nulls := {name for add in added for name, value in add["partitionValues"].items() if not value}:
+            (metadata,) = of_kind("metaData", actions) or [self.metadata()]
+            for each in json.loads(metadata["schemaString"])["fields"]:
+                if each["name"] in nulls and not each["nullable"]:
+                    raise AnalysisException(
+                        f"[DELTA_NOT_NULL_CONSTRAINT_VIOLATED] NOT NULL constraint violated for column: {each['name']}."
+                        " An empty string in a partition column is stored as NULL."
+                    )
 
     def link_files(self, source: "DeltaFolder", actions: Sequence[Json]) -> None:
         """Makes the files that the actions add, which are in `source`, be here too."""

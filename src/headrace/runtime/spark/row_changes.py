@@ -72,6 +72,12 @@ def change(
 def _describe(commit: Commit, draft: Draft) -> None:
     (info,) = delta_log.of_kind("commitInfo", draft.actions(draft.version()))
     metrics = {name: int(value) for name, value in info.get("operationMetrics", {}).items()}
+    if metrics.get("numTargetRowsMatchedDeleted"):
+        # Sail counts a deleted row once for each source row that matches it.
+        lost = draft.read({"versionAsOf": str(draft.version() - 1)}).count() - draft.read().count()
+        repeats = metrics["numTargetRowsDeleted"] - metrics.get("numTargetRowsInserted", 0) - lost
+        for name in ("numTargetRowsDeleted", "numTargetRowsMatchedDeleted"):
+            metrics[name] -= repeats
     if info["operation"] == commit.operation:
         commit.parameters |= info.get("operationParameters", {})
         commit.metrics |= metrics

@@ -12,7 +12,7 @@ from pyspark.sql.types import NumericType, StringType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, commits, delta_files, delta_log, rules
+from headrace.runtime.spark import columns, commits, delta_files, delta_log, pruning, rules
 from headrace.runtime.spark.delta import DeltaFolder, Draft, is_path
 from headrace.runtime.spark.delta_log import CONSTRAINT, Commit, Layout
 from headrace.runtime.spark.metastore import Name
@@ -99,7 +99,7 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
     write.metrics.clear()
     commit = _commit(folder, write, "WRITE")
     appends = write.mode == "append" and not _merges_schema(folder.session, write)
-    commit.blind_append = appends and not rules.identities(folder.layout().schema)
+    commit.blind_append = appends and not rules.identities(folder.layout().schema) and not _reads(write.rows, folder)
     with folder.locked(shared=commit.blind_append and not commit.transaction):
         if commits.is_repeat(folder, commit):
             return 0
@@ -122,6 +122,11 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
     return commit.metrics.get("numOutputRows", 0)
 
 
+def _reads(rows: DataFrame | None, folder: DeltaFolder) -> bool:
+    """Two appends of "what the table lacks" must take turns. A plan has the URL as a path, or inside its SQL."""
+    return rows is not None and folder.url.encode() in folder.session.relation_of(rows).SerializeToString()
+
+
 def _for_catalog(write: Write) -> dict[str, str]:
     return {key: value for key, value in write.properties.items() if not key.startswith(CONSTRAINT)}
 
@@ -139,7 +144,8 @@ def _commit(folder: DeltaFolder, write: Write, operation: str) -> Commit:
     commit = Commit(
         write.operation or operation, parameters, write.transaction, write.user_metadata, metrics=write.metrics
     )
-    return commits.with_settings(folder.session, commit, of_rows=write.rows is not None)
+    # The session's transaction would make a second REFRESH do nothing.
+    return commits.with_settings(folder.session, commit, of_rows=write.rows is not None and not folder.allows_derived)
 
 
 def first_commit(folder: DeltaFolder, write: Write, operation: str) -> None:
@@ -271,6 +277,10 @@ def _add_rows(draft: Draft, layout: Layout, rows: DataFrame, write: Write) -> No
 
 def _remove_replaced(draft: Draft, partitions: Sequence[str], rows: DataFrame, write: Write) -> DataFrame:
     """Gives the rows, which now fail if they are outside what was removed."""
+    # Delta stores an empty partition value as NULL. A rerun would not find its rows under '', and would double them.
+    for name in partitions:
+        if isinstance(rows.schema[name].dataType, StringType):
+            rows = rows.withColumn(name, F.when(columns.column(name) != "", columns.column(name)))
     condition = write.replace_where
     if condition is not None:
         rows = _only_matching(rows, condition)
@@ -280,7 +290,7 @@ def _remove_replaced(draft: Draft, partitions: Sequence[str], rows: DataFrame, w
     if condition is None:
         delta_files.clear(draft)
     elif isinstance(condition, str):
-        draft.session.sail_statement(f"DELETE FROM {draft.sql} WHERE {condition}", {})
+        draft.session.sail_statement(pruning.guarded(f"DELETE FROM {draft.sql} WHERE {condition}", draft.layout()), {})
     else:
         kept = draft.read().filter(~F.coalesce(condition, F.lit(False)))
         delta_files.write(draft, kept, "overwrite", partitions)

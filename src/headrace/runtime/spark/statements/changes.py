@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import queries, row_changes, writes
+from headrace.runtime.spark import pruning, queries, row_changes, writes
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.row_changes import Assigned
 from headrace.runtime.spark.statements import assignments
@@ -89,6 +89,8 @@ def _run(session: "Session", operation: str, text: str) -> DataFrame:
 
     def on_draft(draft: Draft) -> None:
         statement = text
+        if isinstance(tree, exp.Delete):
+            statement = pruning.guarded(text, draft.layout())
         # Without ANSI mode a cast would turn a bad string into NULL.
         if operation != "DELETE" and session.setting("spark.sql.ansi.enabled", "true") == "true":
             statement = assignments.with_casts(text, draft.layout().schema)

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from headrace.runtime.spark.connect import Session
 
 _VIEW, _TABLE = "MATERIALIZED VIEW", "STREAMING TABLE"
-_DECLARED = "headrace.declaredColumns"
+DECLARED = "headrace.declaredColumns"
 """A table property: the schema, if the statement gave one."""
 
 
@@ -75,13 +75,13 @@ def _definition(session: "Session", cursor: Cursor, kind: str) -> tuple[str, Wri
     if names and not is_typed:
         query = f"SELECT * FROM ({query}\n) AS renamed ({', '.join(map(quoted, names))})"
     if shape.schema:
-        shape = changed(shape, properties={**shape.properties, _DECLARED: shape.schema.json()})
+        shape = changed(shape, properties={**shape.properties, DECLARED: shape.schema.json()})
     return query, shape
 
 
 def _create(session: "Session", name: Name, kind: str, shape: Write, fields: Json) -> bool:
     """False if another task took the name first."""
-    folder = DeltaFolder(session, session.metastore.stage_table(name), ".".join(name))
+    folder = DeltaFolder(session, session.metastore.stage_table(name), ".".join(name), allows_derived=True)
     folder.create_folder()
     try:
         _fill(folder, kind, fields["view_definition"], shape, full=True)
@@ -100,7 +100,7 @@ def refresh(session: "Session", cursor: Cursor, *, kind: str) -> None:
     cursor.take("SYNC", "ASYNC")
     cursor.end(f"REFRESH {kind}")
     folder, properties = _folder(session, table), table.get("properties", {})
-    schema = StructType.fromJson(json.loads(properties[_DECLARED])) if _DECLARED in properties else None
+    schema = StructType.fromJson(json.loads(properties[DECLARED])) if DECLARED in properties else None
     shape = Write(None, "replace", schema, folder.layout().partition_columns, properties)
     _fill(folder, kind, table["view_definition"], shape, full=full)
 
@@ -140,7 +140,7 @@ def _of_kind(session: "Session", name: Name, kind: str) -> Json:
 
 
 def _folder(session: "Session", table: Json) -> DeltaFolder:
-    return changed(DeltaFolder.of(session, table), is_derived=False)
+    return changed(DeltaFolder.of(session, table), allows_derived=True)
 
 
 HANDLERS: dict[str, Handler] = {

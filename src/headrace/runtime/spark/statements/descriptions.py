@@ -8,7 +8,7 @@ from pyspark.sql.types import StructField
 
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import queries, variables
-from headrace.runtime.spark.statements import clauses, json_description, listings
+from headrace.runtime.spark.statements import clauses, derived, json_description, listings
 from headrace.runtime.spark.statements.handler import Handler
 from headrace.runtime.spark.syntax import Cursor, quoted, string
 from headrace.runtime.spark.table_facts import TableFacts
@@ -19,6 +19,13 @@ if TYPE_CHECKING:
 _COLUMNS = "col_name string, data_type string, comment string"
 _INFO = "info_name string, info_value string"
 _ABSENT_KINDS = ("CONNECTION", "CREDENTIAL", "STORAGE CREDENTIAL", "SHARE", "PROVIDER", "RECIPIENT", "PROCEDURE")
+_CREATED_AS = {
+    "MANAGED": "TABLE",
+    "EXTERNAL": "TABLE",
+    "VIEW": "VIEW",
+    "MATERIALIZED_VIEW": "MATERIALIZED VIEW",
+    "STREAMING_TABLE": "STREAMING TABLE",
+}
 
 
 def table(session: "Session", cursor: Cursor) -> DataFrame:
@@ -131,11 +138,14 @@ def create_statement(session: "Session", cursor: Cursor) -> DataFrame:
     name = cursor.name()
     facts = TableFacts.of(session, name)
     entry = facts.entry
-    if (kind := entry.get("table_type")) not in ("MANAGED", "EXTERNAL", "VIEW"):
+    if (kind := entry.get("table_type")) not in _CREATED_AS:
         raise UnsupportedError(f"SHOW CREATE TABLE of {'.'.join(name)}, which is not a table or view of the catalog")
-    lines = [f"CREATE {'VIEW' if kind == 'VIEW' else 'TABLE'} {'.'.join(map(_name, entry['full_name'].split('.')))}"]
-    if kind != "VIEW":
-        lines[0] += " (\n" + ",\n".join(f"  {_definition(field)}" for field in facts.schema) + ")\nUSING delta"
+    lines = [f"CREATE {_CREATED_AS[kind]} {'.'.join(map(_name, entry['full_name'].split('.')))}"]
+    text, properties = entry.get("view_definition"), dict(facts.properties)
+    if properties.pop(derived.DECLARED, None) or not text:
+        lines[0] += " (\n" + ",\n".join(f"  {_definition(field)}" for field in facts.schema) + ")"
+    if not text:
+        lines.append("USING delta")
     if facts.partition_columns:
         lines.append(f"PARTITIONED BY ({', '.join(map(_name, facts.partition_columns))})")
     if comment := entry.get("comment"):
@@ -143,10 +153,10 @@ def create_statement(session: "Session", cursor: Cursor) -> DataFrame:
     if kind == "EXTERNAL" and facts.location:
         lines.append(f"LOCATION {string(facts.location)}")
     # Headrace sets these itself, from the columns.
-    if kept := sorted(each for each in facts.properties.items() if not each[0].startswith("delta.dataSkipping")):
-        lines.append("TBLPROPERTIES (\n" + ",\n".join(f"  {string(key)} = {string(text)}" for key, text in kept) + ")")
-    if kind == "VIEW":
-        lines.append(f"AS {entry['view_definition']}")
+    if kept := sorted(each for each in properties.items() if not each[0].startswith("delta.dataSkipping")):
+        lines.append("TBLPROPERTIES (\n" + ",\n".join(f"  {string(key)} = {string(each)}" for key, each in kept) + ")")
+    if text:
+        lines.append(f"AS {text}")
     return session.createDataFrame([("\n".join(lines) + "\n",)], "createtab_stmt string")
 
 

@@ -8,26 +8,24 @@ from pyspark.sql import DataFrame
 
 from headrace.model.json import Json
 from headrace.runtime.spark import columns, queries, writes
-from headrace.runtime.spark.delta import DeltaFolder
+from headrace.runtime.spark.delta import REFRESHES, DeltaFolder
 from headrace.runtime.spark.streaming import backlog, ledger, state, stream_queries
 from headrace.runtime.spark.streaming.auto_loader import UnknownFieldException
 from headrace.runtime.spark.streaming.batches import Stream
 from headrace.runtime.spark.writes import Write
 
-_LEDGER = "_refreshes"
-
 
 def materialized_view(folder: DeltaFolder, query: str, shape: Write) -> None:
     """`shape` has the table's partitions and properties, and its columns if they are declared."""
     # Of two refreshes, the one that commits last has then also read last.
-    with ledger.opened(folder, _LEDGER):
+    with ledger.opened(folder, REFRESHES):
         rows = _named(queries.query(folder.session, query), shape)
         _create_if_missing(folder, rows, shape)
         writes.to_folder(folder, replace(shape, rows=rows, mode="replace", operation="REFRESH"))
 
 
 def streaming_table(folder: DeltaFolder, query: str, shape: Write, *, full: bool) -> None:
-    with ledger.opened(folder, _LEDGER) as loads:
+    with ledger.opened(folder, REFRESHES) as loads:
         history = [] if full else loads.history()
         # The columns that were found in files are kept with the rows that have them.
         schemas = history[-1]["schemas"] if history else f"schemas-{uuid.uuid4().hex}"
