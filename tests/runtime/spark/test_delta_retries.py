@@ -87,7 +87,7 @@ def test_text_that_is_compared_with_a_number_is_found_in_any_file(spark, stateme
 def test_an_empty_partition_value_is_null(spark):
     spark.sql("CREATE TABLE t (id INT, p STRING NOT NULL) PARTITIONED BY (p)")
     spark.sql("INSERT INTO t VALUES (1, 'a')")
-    for statement in ("INSERT INTO t VALUES (2, '')", "UPDATE t SET p = ''"):
+    for statement in ("INSERT INTO t VALUES (2, '')", "UPDATE t SET p = '' WHERE id = 1"):
         with pytest.raises(AnalysisException, match="NOT NULL"):
             spark.sql(statement)
     assert rows(spark.table("t")) == [(1, "a")]
