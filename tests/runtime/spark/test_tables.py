@@ -193,3 +193,13 @@ def test_catalogs_schemas_and_volumes(spark):
     spark.sql("DROP CATALOG účty CASCADE")
     spark.sql("DROP CATALOG IF EXISTS účty")
     assert not spark.catalog.tableExists("účty.`売上-1`.2024_顧客")
+
+
+def test_vacuum_of_files_that_were_restored_and_removed_again(spark):
+    spark.sql("CREATE TABLE r AS SELECT 1 AS id")
+    for statement in ("INSERT INTO r VALUES (2)", "DELETE FROM r", "RESTORE r TO VERSION AS OF 1", "OPTIMIZE r"):
+        spark.sql(statement)
+    spark.sql("SET spark.databricks.delta.retentionDurationCheck.enabled = false")
+    folder = Path(spark.sql("VACUUM r RETAIN 0 HOURS").first().path)
+    assert len(list(folder.glob("*.parquet"))) == 1
+    assert rows(spark.table("r")) == [(1,), (2,)]

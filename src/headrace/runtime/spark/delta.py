@@ -203,7 +203,8 @@ class DeltaFolder:
         """Gives the files that no version within the retention needs."""
         with replace(self, allows_derived=True).locked():
             names = self.log().vacuum(hours, dry_run=True, enforce_retention_duration=checked)
-            files = [file for name in names if (file := self.path / name).is_file()]
+            # A file that was restored and removed again is named twice.
+            files = [file for name in dict.fromkeys(names) if (file := self.path / name).is_file()]
             if not dry_run:
                 for file in files:
                     file.unlink()
