@@ -41,7 +41,7 @@ pictures: $(INSTALLED)
 # Run this after changing a dependency in pyproject.toml.
 pins: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --group dev --output-file requirements.txt
+		pyproject.toml --all-extras --group dev --output-file requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		$(AIRFLOW_TESTS)/requirements.in --output-file $(AIRFLOW_TESTS)/requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \

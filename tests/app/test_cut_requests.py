@@ -17,7 +17,7 @@ SDK = "from databricks.sdk import WorkspaceClient\nclient = WorkspaceClient()\n"
 def restart_when_asked(server, release):
     """Kills the server, lets the task go on, and starts another once the task has asked in vain."""
     server.stop(signal.SIGKILL)
-    with sockets.listen(Home(server.home).server_socket) as listener:
+    with sockets.listen(Home(server.home).server_socket()) as listener:
         release()
         listener.accept()[0].close()
     server.start()
@@ -25,7 +25,7 @@ def restart_when_asked(server, release):
 
 def cut(server, release, request_line, *, after_headers=False):
     """Stands between agent and server. Once the server has answered that request, it is killed and its answer lost."""
-    address = Home(server.home).server_socket
+    address = Home(server.home).server_socket()
     real = address.rename(address.with_name("real.sock"))
     with sockets.listen(address) as listener:
         release()

@@ -4,8 +4,9 @@ from contextlib import closing
 
 from sqlalchemy import select
 
+from headrace.model.home import Home
 from headrace.store import tables
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from tests.support.commands import state
 from tests.support.servers import unique
 from tests.support.triggered import shown_up_to
@@ -47,7 +48,7 @@ def test_a_stream_reports_its_backlog(server):
     rule = {"metric": "STREAMING_BACKLOG_RECORDS", "op": "GREATER_THAN", "value": 10**6}
     run = server.run(server.create(server.script("load", code, health={"rules": [rule]})))
     assert state(run) == "SUCCESS"
-    with closing(Database(server.home / "headrace.db")) as database, database.read() as connection:
+    with closing(open_database(Home(server.home))) as database, database.read() as connection:
         kept = connection.execute(select(tables.backlogs).where(tables.backlogs.c.run_id == run["run_id"])).all()
     assert [area // (end - start) for each in kept for start, end, area in each.spans] == [1000]
 

@@ -4,11 +4,12 @@ import pytest
 from sqlalchemy import select
 
 from headrace.model.errors import InvalidParameterError, UnauthenticatedError
+from headrace.model.home import Home
 from headrace.service.authentication import attempt_token
 from headrace.service.backlog import report_backlog
 from headrace.service.runs import start_run
 from headrace.store import deliveries, runs, tables
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from tests.support.jobs import for_each, job, task
 from tests.support.world import HANG, START
 
@@ -166,7 +167,7 @@ def test_a_real_task_reports_and_outlives_bad_reports_and_a_missing_server(own_s
     logs = server.output(run["tasks"][0])["logs"]
     assert logs.count("Headrace did not take the report") == 3
     assert "must be one of STREAMING_BACKLOG_BYTES" in logs
-    database = Database(server.home / "headrace.db")
+    database = open_database(Home(server.home))
     (alert,) = outbox(database, run_id)
     database.close()
     assert alert.event == "on_streaming_backlog_exceeded"

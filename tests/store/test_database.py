@@ -5,12 +5,12 @@ import pytest
 
 from headrace.model.errors import UnavailableError
 from headrace.store import jobs
-from headrace.store.database import Database
+from headrace.store.sqlite import SqliteDatabase
 
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(Database(tmp_path / "store.db")) as opened:
+    with closing(SqliteDatabase(tmp_path / "store.db")) as opened:
         yield opened
 
 
@@ -48,7 +48,7 @@ def test_a_reader_keeps_one_view_and_blocks_no_writer(database):
 
 def test_many_can_create_one_store_and_write_to_it_at_once(tmp_path):
     def open_and_write(_):
-        with closing(Database(tmp_path / "store.db")) as database, database.write() as connection:
+        with closing(SqliteDatabase(tmp_path / "store.db")) as database, database.write() as connection:
             # A write after a read is what fails in a transaction that did not begin as a writer.
             last_job_id(connection)
             return database.workspace, jobs.new_job_id(connection)
@@ -63,11 +63,11 @@ def test_a_file_that_is_no_database_is_named_and_left_alone(tmp_path):
     path = tmp_path / "store.db"
     path.write_text("notes\n" * 100)
     with pytest.raises(UnavailableError, match=f"Cannot use the database {path}: file is not a database"):
-        Database(path)
+        SqliteDatabase(path)
     assert path.read_text() == "notes\n" * 100
 
 
 def test_a_path_can_hold_what_a_url_cannot(tmp_path):
     path = tmp_path / "můj 100% #1?.db"
-    Database(path).close()
+    SqliteDatabase(path).close()
     assert path.stat().st_size > 0

@@ -6,7 +6,7 @@ from sqlalchemy import create_engine, inspect
 
 from headrace.model.errors import InvalidStateError
 from headrace.store import runs, securables, versions
-from headrace.store.database import Database
+from headrace.store.sqlite import SqliteDatabase
 from headrace.store.tables import SCHEMA_VERSION, metadata
 
 
@@ -34,7 +34,7 @@ def schema_of(connection):
 
 
 def test_the_migrations_give_exactly_the_schema_of_a_new_home(tmp_path):
-    with closing(Database(tmp_path / "new.db")) as database, database.read() as connection:
+    with closing(SqliteDatabase(tmp_path / "new.db")) as database, database.read() as connection:
         declared = schema_of(connection)
     with create_engine("sqlite://").begin() as connection:
         versions.migrate(connection, "head")
@@ -45,12 +45,12 @@ def test_the_migrations_give_exactly_the_schema_of_a_new_home(tmp_path):
 
 def test_a_newer_format_is_refused_and_left_as_it_is(tmp_path):
     path = tmp_path / "store.db"
-    Database(path).close()
+    SqliteDatabase(path).close()
     with closing(sqlite3.connect(path, isolation_level=None)) as other:
         other.execute("UPDATE alembic_version SET version_num = '9000'")
         before = list(other.iterdump())
         with pytest.raises(InvalidStateError, match=f"format 9000.* up to {SCHEMA_VERSION}. Upgrade Headrace"):
-            Database(path)
+            SqliteDatabase(path)
         assert list(other.iterdump()) == before
 
 
@@ -66,7 +66,7 @@ def test_a_home_from_before_grants_were_checked_keeps_its_runs_and_stays_open_to
             "rounds VALUES (1, 0, 1, 'd', '{}', '{}', 5, 'RUNNING', NULL, NULL, '', 5, 0)",
         ):
             connection.exec_driver_sql(f"INSERT INTO {statement}")
-    with closing(Database(path)) as database, database.read() as connection:
+    with closing(SqliteDatabase(path)) as database, database.read() as connection:
         (run,) = runs.active_runs(connection)
         assert (run.name, run.start_time, run.skip_unsupported) == ("n", 5, False)
         grants = securables.find(connection, "catalog", "main").info["grants"]

@@ -16,7 +16,7 @@ from headrace.app.settings import Settings
 from headrace.lakehouse.catalog import Catalog
 from headrace.runtime.endpoint import Endpoint
 from headrace.service.authentication import ensure_admin
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 
 TOKEN = "task-token"
 USER = "tester"
@@ -25,7 +25,7 @@ USER = "tester"
 @contextmanager
 def opened_catalog(home):
     home.create()
-    with closing(Database(home.database)) as database:
+    with closing(open_database(home)) as database:
         yield Catalog(database, home)
 
 

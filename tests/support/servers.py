@@ -12,9 +12,10 @@ from databricks.sdk import WorkspaceClient
 from databricks.sdk.config import Config
 
 from headrace.model.access import PrincipalKind, TokenKind
+from headrace.model.home import Home
 from headrace.service.authentication import issue
 from headrace.store import principals
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from tests.support.commands import Project, notebook
 
 ADMIN = "admin@example.com"
@@ -116,7 +117,7 @@ class Server:
 
     def add_user(self, *groups, kind=PrincipalKind.USER):
         """Gives the name and a token. Groups that are missing are made."""
-        with closing(Database(self.home / "headrace.db")) as database, database.write() as connection:
+        with closing(open_database(Home(self.home))) as database, database.write() as connection:
             user = principals.insert(connection, kind, unique("user") if kind is PrincipalKind.USER else str(uuid4()))
             for name in groups:
                 group = principals.find(connection, name) or principals.insert(connection, PrincipalKind.GROUP, name)

@@ -19,7 +19,7 @@ from headrace.service.authentication import local_caller
 from headrace.service.backend import Backend
 from headrace.service.runs import history_of
 from headrace.store import jobs, triggers
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from headrace.store.pages import EVERY_ROW
 from headrace.store.run_search import RunFilter, list_runs
 
@@ -33,7 +33,7 @@ class World:
     def __init__(self, folder, slots=100):
         home = Home(folder)
         home.create()
-        self.database = Database(home.database)
+        self.database = open_database(home)
         self.clock = VirtualClock(START)
         self.slots = slots
         self.quotas = Quotas()

@@ -10,8 +10,9 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
+from headrace.model.home import Home
 from headrace.store import triggers
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from tests.support.s3 import running_s3, without_aws
 from tests.support.servers import unique, until
 from tests.support.world import all_runs
@@ -29,7 +30,7 @@ class Watched:
         self.job_id = job_id or server.create(TASK, trigger={"file_arrival": {"url": url}, **fields})
 
     def read(self, function, *arguments):
-        with closing(Database(self.server.home / "headrace.db")) as database, database.read() as connection:
+        with closing(open_database(Home(self.server.home))) as database, database.read() as connection:
             return function(connection, *arguments)
 
     @property

@@ -122,7 +122,7 @@ def test_a_hung_look_holds_up_no_other_nor_the_stop(stage, monkeypatch):
     well.await_path(well.folder / "new")
 
     monkeypatch.setattr(lookout, "_HUNG_SECONDS", 0)
-    ring(stage.world.backend.home)
+    ring(stage.world.database)
     assert "under way" in until(lambda: stage.trigger(hung).error)
     processes, closing, stage.supervisor = notifiers(), stage.supervisor, None
     closing.close()

@@ -14,7 +14,7 @@ from headrace.lakehouse.catalog import Catalog
 from headrace.model.errors import InvalidStateError
 from headrace.model.home import Home
 from headrace.store import triggers
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from headrace.triggers.tables import examine
 from tests.support.s3 import running_s3, without_aws
 from tests.support.servers import unique, until
@@ -58,7 +58,7 @@ class Lake:
         return showing_job(self.server, {"table_update": body}, showing)
 
     def trigger(self, job_id):
-        with closing(Database(self.server.home / "headrace.db")) as database, database.read() as connection:
+        with closing(open_database(Home(self.server.home))) as database, database.read() as connection:
             return triggers.of_job(connection, job_id)[0]
 
     def has_seen(self, job_id, table, **state):
@@ -67,7 +67,7 @@ class Lake:
         )
 
     def examine(self, *tables):
-        with closing(Database(self.server.home / "headrace.db")) as database:
+        with closing(open_database(Home(self.server.home))) as database:
             body = {"table_names": [self.name(table) for table in tables]}
             return examine(database, Catalog(database, Home(self.server.home)), body, 10, 2**50)
 

@@ -7,8 +7,9 @@ from uuid import uuid4
 
 from playwright.sync_api import expect
 
+from headrace.model.home import Home
 from headrace.store import tables
-from headrace.store.database import Database
+from headrace.store.opening import open_database
 from tests.support.browser import MARKUP, assert_accessible
 from tests.support.commands import magic, notebook
 from tests.support.servers import bearer
@@ -151,7 +152,7 @@ def test_jupyter_markdown_and_export_by_command(project):
 def test_a_run_that_stored_only_its_sources(server):
     task = attempts(server, server.notebook("a", ["print('hello')"]))["a"]
     next(server.home.glob(f"logs/*/{task['run_id']}.cells")).unlink()
-    with closing(Database(server.home / "headrace.db")) as database, database.write() as connection:
+    with closing(open_database(Home(server.home))) as database, database.write() as connection:
         connection.execute(tables.outputs.delete().where(tables.outputs.c.attempt_id == task["run_id"]))
         connection.execute(
             tables.outputs.insert().values(attempt_id=task["run_id"], output={"cells": [[1, "old_code()"]]})

@@ -67,6 +67,8 @@ _AREAS = (
 def create_app(backend: Backend, *, rate_limits: bool = False) -> FastAPI:
     # The interactive pages of the API's documentation would load their scripts from another site.
     app = FastAPI(title="Headrace", version=calls.RELEASE, docs_url=None, redoc_url=None, redirect_slashes=False)
+    # A command answers requests only while it leads.
+    app.state.is_leading = lambda: True
     answer_errors(app)
     for area in _AREAS:
         # `include_router` would build every route a second time, at the first request.

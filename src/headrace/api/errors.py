@@ -6,7 +6,8 @@ from fastapi.responses import JSONResponse
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 
-from headrace.model.errors import HeadraceError, InvalidParameterError, MalformedRequestError
+from headrace.model.errors import HeadraceError, InterruptionError, InvalidParameterError, MalformedRequestError
+from headrace.model.work import REPEAT_HEADER
 
 CUT_SHORT = "The request ended before its body did."
 FAILED_TO_ANSWER = "Headrace failed to answer. The server's log has the cause."
@@ -49,7 +50,10 @@ def invalid_request(error: RequestValidationError) -> HeadraceError:
 
 
 def error_reply(error: HeadraceError) -> Response:
-    return _reply(error.http_status, error.code, str(error))
+    reply = _reply(error.http_status, error.code, str(error))
+    if isinstance(error, InterruptionError):
+        reply.headers[REPEAT_HEADER] = "1"
+    return reply
 
 
 def _no_route(request: Request) -> Response:

@@ -7,7 +7,7 @@ from starlette.types import ASGIApp, Receive, Scope, Send
 
 from headrace.api.errors import error_reply
 from headrace.model.errors import AnswerLostError, HeadraceError
-from headrace.model.work import TICKET_HEADER
+from headrace.model.work import EPOCH_HEADER, TICKET_HEADER
 from headrace.store import receipts
 from headrace.store.database import Database
 
@@ -23,10 +23,10 @@ class Once:
         self._database = database
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        app, ticket = self._app, None
+        app, ticket, headers = self._app, None, Headers(scope=scope)
         # The other methods give the same result when they are repeated.
         if scope["method"] in ("POST", "DELETE") and not scope["path"].startswith(_FILE_ROUTES):
-            ticket = Headers(scope=scope).get(TICKET_HEADER, "")[:_LONGEST_TICKET]
+            ticket = headers.get(TICKET_HEADER, "")[:_LONGEST_TICKET]
         try:
             receipt = await run_in_threadpool(self._receipt, ticket) if ticket else None
             # One with an answer goes on to the engine, which gives that answer again.
@@ -34,11 +34,13 @@ class Once:
                 app = JSONResponse({}) if scope["method"] == "DELETE" else error_reply(AnswerLostError(_ANSWER_LOST))
         except HeadraceError as error:
             app = error_reply(error)
-        before = receipts.current_ticket.set(ticket)
+        epoch = headers.get(EPOCH_HEADER, "")[:_LONGEST_TICKET]
+        before = receipts.current_ticket.set(ticket), receipts.current_epoch.set(int(epoch) if epoch.isdecimal() else 0)
         try:
             await app(scope, receive, send)
         finally:
-            receipts.current_ticket.reset(before)
+            receipts.current_ticket.reset(before[0])
+            receipts.current_epoch.reset(before[1])
 
     def _receipt(self, ticket: str) -> receipts.Receipt | None:
         with self._database.read() as connection:

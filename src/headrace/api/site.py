@@ -1,6 +1,6 @@
 """What belongs to the server as a whole: its health, and its description for clients."""
 
-from fastapi import Request
+from fastapi import Request, Response
 
 from headrace.api.reading import Acting, router
 from headrace.model.json import Json
@@ -9,7 +9,9 @@ routes = router("", "Server")
 
 
 @routes.get("/healthz")
-async def health() -> Json:
+def health(backend: Acting, request: Request, response: Response) -> Json:
+    with backend.database.read():
+        response.headers["X-Headrace-Role"] = "leader" if request.app.state.is_leading() else "follower"
     return {"status": "ok"}
 
 

@@ -28,7 +28,7 @@ from headrace.rules.progress import abandon
 from headrace.rules.reference_values import Site
 from headrace.rules.step import Step
 from headrace.store import inbox, runs
-from headrace.store.database import Database
+from headrace.store.sqlite import SqliteDatabase as Database
 
 _MOVED_ON = states.errored(
     Code.INTERNAL_ERROR, "This home was restored from a backup, and the run went on while that was being taken."

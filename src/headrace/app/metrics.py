@@ -34,13 +34,13 @@ class Durations:
 class Metrics:
     """SQL statements run like jobs, but are left out here as in every list of runs."""
 
-    def __init__(self, engine: Engine) -> None:
+    def __init__(self, engine: Engine | None = None) -> None:
         self.runs: dict[str, int] = dict.fromkeys(Result, 0)
         self.attempts: dict[str, int] = dict.fromkeys(Result, 0)
         self.scheduling_delay = Durations()
         self.setup = Durations()
         self.trigger_lag = Durations()
-        self._engine = engine
+        self.engine = engine
         self._last_id = 0
 
     def note_commit(self, step: Step) -> None:
@@ -69,7 +69,7 @@ class Metrics:
             self.setup.add(attempt.setup_ms)
 
     def _note_fire(self, run: Run, step: Step) -> None:
-        live = self._engine.board.runs.get(run.run_id) if self._engine.board else None
+        live = self.engine.board.runs.get(run.run_id) if self.engine and self.engine.board else None
         # A run that was skipped has left the board already.
         live = live or next(each for each, _ in step.ended if each.run is run)
         due = timed_fire_due_time(live.plan.settings, (run.cause or {})["time"], run.start_time)

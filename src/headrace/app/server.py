@@ -10,11 +10,16 @@ from functools import partial
 from starlette.types import ASGIApp
 
 from headrace.api.app import create_app
+from headrace.app.executing import check_ray
+from headrace.app.host import Role
 from headrace.app.http_server import HttpServer, listen
+from headrace.app.leading import leading_when_possible
 from headrace.app.logs import log_as_json
 from headrace.app.metrics import Metrics
+from headrace.app.page_news import spreading
 from headrace.app.session import Session
 from headrace.app.settings import Settings
+from headrace.engine.loop import Engine
 from headrace.model.errors import InvalidParameterError
 from headrace.rules.step import Step
 from headrace.service.authentication import authenticate, ensure_admin
@@ -38,22 +43,28 @@ def serve(settings: Settings, announce: Callable[[Ready], None]) -> None:
     """Returns after SIGTERM or Ctrl-C. Running tasks go on, and the next server adopts them."""
     log_as_json(settings.log_level)
     _check_certificate(settings)
+    check_ray(settings)
     with Session(settings) as session:
         session.reserve_for_server()
-        with listen(settings.host, settings.port) as listener:
-            url = settings.public_url or _own_url(settings, listener.getsockname()[1])
+        changes, metrics, peers = Changes(), Metrics(), session.backend.database.peers
+        with listen(settings.host, settings.port) as listener, spreading(peers, changes) as tell_pages:
+            own_url = _own_url(settings, listener.getsockname()[1])
+            url = settings.public_url or own_url
             session.set_url(url)
             app = create_app(session.backend, rate_limits=settings.rate_limits)
-            changes = Changes()
             front = Front(app, partial(_pages, session.backend, changes))
-            engine = session.host_as_server(app).engine
-            metrics = Metrics(engine)
-            engine.listeners += [_log_runs, metrics.note_commit, changes.note_commit]
             app.state.scrape = partial(_scrape, session.backend, metrics)
+            app.state.is_leading = lambda: bool((host := session.host) and not host.lead.lost)
+
+            def follow(engine: Engine) -> None:
+                metrics.engine = engine
+                engine.listeners += [_log_runs, metrics.note_commit, tell_pages]
+
             server = HttpServer(front, changes, settings.tls_certificate, settings.tls_key)
-            announce(Ready(url, *ensure_admin(session.backend, settings.admin_token)))
-            _log.info("server_started", extra={"url": url, "home": settings.home, "slots": settings.slots})
-            server.run([listener])
+            with leading_when_possible(session, Role(follow, app, settings.node_url or own_url)):
+                announce(Ready(url, *ensure_admin(session.backend, settings.admin_token)))
+                _log.info("server_started", extra={"url": url, "home": settings.home, "slots": settings.slots})
+                server.run([listener])
     _log.info("server_stopped")
 
 

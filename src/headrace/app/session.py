@@ -1,54 +1,56 @@
 """One process's use of a home.
 
-A home has one engine at a time, held by a lock. A session that needs it either becomes its host, or leaves commands
-in the inbox for the host that there is. While it waits it keeps trying the lock, so when the host exits or dies, one
-of those who wait takes over. A server comes before all others: a command that sees one gives the engine up.
+A store has one engine at a time, that of its leader. A session that needs it either takes the lead, or leaves commands
+in the inbox for the leader that there is. While it waits it keeps trying, so when the leader exits or dies, one of
+those who wait takes over. A server comes before all others: a command that sees one gives the lead up.
 """
 
-import os
-import time
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import ExitStack, closing
 from dataclasses import replace
+from functools import partial
 from threading import Event
 from types import TracebackType
-from typing import TYPE_CHECKING, Any, Self
-from uuid import uuid4
+from typing import Any, Self
 
-from headrace.app.host import Host, ring
+from headrace.app.asking import ask
+from headrace.app.host import Host, Role
 from headrace.app.settings import Settings
-from headrace.engine.commands import Command, encode
+from headrace.engine.loop import Engine
+from headrace.lakehouse import sharing
 from headrace.lakehouse.catalog import Catalog
 from headrace.model.clock import system_clock
-from headrace.model.errors import InvalidParameterError, InvalidStateError, error_from_code
+from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
-from headrace.model.locks import held, is_held, try_lock
 from headrace.rules.step import Step
 from headrace.service.authentication import local_caller
 from headrace.service.backend import Backend
-from headrace.store import inbox, receipts
-from headrace.store.database import Database
-
-if TYPE_CHECKING:
-    from fastapi import FastAPI
-
-_REPLY_POLL_SECONDS = 0.01
+from headrace.store.opening import open_database
 
 
 class Session:
     def __init__(self, settings: Settings) -> None:
         self.settings = settings
-        self._home = home = Home(settings.home)
+        home = Home(settings.home)
         try:
-            home.create()
+            # The rest waits until it is known that the shared folder is mounted.
+            home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
+            home.run.mkdir(mode=0o700, exist_ok=True)
+            with ExitStack() as resources:
+                database = resources.enter_context(closing(open_database(home, settings.database)))
+                sharing.settle(
+                    home, database, settings.shared, needed=database.peers.many_servers or bool(settings.ray)
+                )
+                home.create()
+                self._resources = resources.pop_all()
         except OSError as error:
             raise InvalidParameterError(f"Cannot use {home.root} as the home: {error.strerror}.") from None
-        database = Database(home.database)
+        self._peers = database.peers
         self.backend = Backend(
             home,
             database,
             Catalog(database, home),
-            self._ask,
+            partial(ask, database, self._own_engine),
             system_clock,
             settings.public_url or f"http://127.0.0.1:{settings.port}",
             settings.serverless_retry,
@@ -59,82 +61,53 @@ class Session:
             outlets=settings.outlets,
         )
         self.host: Host | None = None
-        self._hosting = ExitStack()
-        self._reservation = ExitStack()
+        self._is_server = False
         self._a_run_ended = Event()
 
     def __enter__(self) -> Self:
         return self
 
     def __exit__(self, kind: object, error: object, traceback: TracebackType | None) -> None:
-        self._hosting.close()
-        self._reservation.close()
-        self.backend.database.close()
+        with self._resources:
+            self.stop_hosting()
 
     def call(self, function: Callable[..., Any], /, *arguments: Any, **options: Any) -> Any:
         return function(self.backend, *arguments, **options)
 
     def wait(self, seconds: float) -> None:
         """Keeps an engine running for this long, or until this session's own engine ends a run."""
-        if self.host and is_held(self._home.serving_lock):
+        if self.host and (self.host.lead.lost or self._peers.is_served()):
             self.stop_hosting()
-        self._try_to_host()
+        self._own_engine()
         self._a_run_ended.wait(seconds)
         self._a_run_ended.clear()
-
-    def stop_hosting(self) -> None:
-        self._hosting.close()
-        self.host = None
 
     def set_url(self, url: str) -> None:
         self.backend = replace(self.backend, url=url)
 
     def reserve_for_server(self) -> None:
-        # Two locks, because a command that is only looking at the second must not pass for another server.
-        if (lock := try_lock(self._home.run / "server.lock")) is None:
-            raise InvalidStateError(f"Another server is running on the home {self._home.root}.")
-        self._reservation.callback(os.close, lock)
-        self._reservation.enter_context(held(self._home.serving_lock))
+        self._resources.enter_context(self._peers.serving())
+        self._is_server = True
 
-    def host_as_server(self, app: "FastAPI") -> Host:
-        """Waits until a command that hosts the engine has given it up."""
-        self._hosting.enter_context(held(self._home.run / "engine.lock"))
-        return self._host(app)
+    def try_to_host(self, role: Role) -> bool:
+        if lead := self._peers.try_to_lead():
+            self.host = Host(self.backend, self.settings, lead, role)
+        return lead is not None
 
-    def _try_to_host(self) -> None:
-        if self.host or is_held(self._home.serving_lock):
-            return
-        if (lock := try_lock(self._home.run / "engine.lock")) is not None:
-            self._hosting.callback(os.close, lock)
-            self._host(None).engine.listeners.append(self._note_commit)
+    def stop_hosting(self) -> None:
+        try:
+            if self.host:
+                self.host.close()
+        finally:
+            self.host = None
 
-    def _host(self, app: "FastAPI | None") -> Host:
-        self.host = Host(self.backend, self.settings, app)
-        self._hosting.callback(self.host.close)
-        return self.host
+    def _own_engine(self) -> Engine | None:
+        """A command takes the lead for it, if it can."""
+        if not (self.host or self._is_server or self._peers.is_served()):
+            self.try_to_host(Role(lambda engine: engine.listeners.append(self._note_commit)))
+        host = self.host
+        return host.engine if host and not host.lead.lost else None
 
     def _note_commit(self, step: Step) -> None:
         if any(run.status.final for run in step.runs.values()):
             self._a_run_ended.set()
-
-    def _ask(self, command: Command) -> int:
-        self._try_to_host()
-        if self.host:
-            return self.host.engine.submit(command, receipts.current_ticket.get()).result()
-        database, ticket = self.backend.database, uuid4().hex
-        with database.write() as connection:
-            inbox.post(connection, ticket, encode(command), system_clock())
-        try:
-            ring(self._home)
-            reply = None
-            while reply is None:
-                time.sleep(_REPLY_POLL_SECONDS)
-                self._try_to_host()
-                with database.read() as connection:
-                    reply = inbox.reply_to(connection, ticket)
-        finally:
-            with database.write() as connection:
-                inbox.discard(connection, ticket)
-        if "error_code" in reply:
-            raise error_from_code(reply["error_code"], reply["message"])
-        return int(reply["id"])

@@ -14,13 +14,14 @@ from pydantic import (
     Field,
     HttpUrl,
     NonNegativeInt,
+    PositiveFloat,
     PositiveInt,
     StringConstraints,
     ValidationError,
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
 from headrace.model.addresses import HTTPS_RULE, is_loopback, mailbox, may_post_to
 from headrace.model.errors import InvalidParameterError
@@ -40,6 +41,14 @@ def _local_user() -> str:
 
 def _address(url: str) -> str:
     return str(HttpUrl(url)).rstrip("/")
+
+
+def _database_url(url: str) -> str:
+    scheme, _, rest = url.strip().partition("://")
+    # SQLAlchemy's URLs name a driver, as in postgresql+psycopg2.
+    if scheme.partition("+")[0] not in ("postgresql", "postgres"):
+        raise ValueError("it must begin with postgresql://")
+    return f"postgresql://{rest}"
 
 
 def _sender(text: str) -> str:
@@ -81,6 +90,13 @@ class Settings(BaseSettings):
     skip_unsupported: bool = False
     mounts: bool = True
     secret_key: Secret | None = Field(default=None, repr=False)
+
+    database: Annotated[str, AfterValidator(_database_url)] | None = Field(default=None, repr=False)
+    shared: Path | None = None
+    ray: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.\[\]:-]+:\d+$")] | None = None
+    ray_resources: dict[str, dict[str, PositiveFloat]] = {}
+    node_url: Address | None = None
+    node_timeout_seconds: float = Field(default=20, ge=2, le=3_600)
 
     url: Address | None = None
     token: Secret | None = Field(default=None, repr=False)
@@ -135,10 +151,10 @@ class Settings(BaseSettings):
     def quotas(self) -> Quotas:
         return Quotas(**{field.name: getattr(self, field.name) for field in fields(Quotas)})
 
-    @field_validator("home")
+    @field_validator("home", "shared")
     @classmethod
-    def _absolute(cls, home: Path) -> Path:
-        return home.expanduser().resolve()
+    def _absolute(cls, folder: Path | None) -> Path | None:
+        return folder and folder.expanduser().resolve()
 
     @field_validator("smtp_from")
     @classmethod
@@ -173,6 +189,9 @@ def load_settings(**flags: Any) -> Settings:
         given["url"] = None
     try:
         return Settings(**given)
+    except SettingsError as error:
+        field = str(error).split('"')[1]
+        raise InvalidParameterError(f"HEADRACE_{field.upper()}: it is not JSON ({error.__cause__}).") from None
     except ValidationError as error:
         name, message = error.errors()[0]["loc"][0], error.errors()[0]["msg"]
         source = f"--{name}" if flags.get(str(name)) is not None else f"HEADRACE_{name}".upper()

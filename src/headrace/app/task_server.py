@@ -16,10 +16,15 @@ if TYPE_CHECKING:
 class TaskServer:
     """Starts at the first request: importing it takes half a second, and many runs never ask."""
 
-    def __init__(self, backend: Backend, app: "FastAPI | None") -> None:
+    def __init__(self, backend: Backend, app: "FastAPI | None", epoch: int) -> None:
         self._app = app
         self._backend = backend
-        self._listener = sockets.listen(backend.home.server_socket)
+        path = backend.home.server_socket(epoch)
+        # Each leader has a name of its own, so one that wakes up deposed cannot take its successor's.
+        for earlier in path.parent.glob("server-*.sock"):
+            if earlier.name < path.name:
+                earlier.unlink(missing_ok=True)
+        self._listener = sockets.listen(path)
         self._woken, self._waker = socket.socketpair()
         self._server: Server | None = None
         self._lock = Lock()

@@ -219,6 +219,10 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(metavar="N", help="The port. 0 takes a free one. [default: 8420]")] = None,
     slots: SlotsOption = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="Keep the state in PostgreSQL. The home remembers it.")
+    ] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run tasks on the Ray head at HOST:PORT.")] = None,
     home: HomeOption = None,
 ) -> None:
     """Serve the Jobs API and the pages, and run the home's jobs."""
@@ -226,8 +230,16 @@ def serve(
     from headrace.app.settings import load_settings
     from headrace.cli.serving import announce
 
-    settings = load_settings(home=home, host=host, port=port, slots=slots)
+    settings = load_settings(home=home, host=host, port=port, slots=slots, database=database, ray=ray)
     server.serve(settings, lambda ready: announce(settings, ready))
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def ray(context: typer.Context) -> None:
+    """Run a Ray head or node that calls no outside service. The flags are those of `ray start`."""
+    from headrace.executors.ray.starting import run_ray
+
+    run_ray(context.args)
 
 
 @app.command()

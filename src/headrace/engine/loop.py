@@ -24,7 +24,7 @@ from headrace.engine.obeying import obey
 from headrace.engine.triggering import note_ended_runs, turn_triggers
 from headrace.executors.base import Executor
 from headrace.model.clock import Clock
-from headrace.model.errors import HeadraceError, UnavailableError
+from headrace.model.errors import HeadraceError, NotLeadingError, UnavailableError
 from headrace.model.json import Json
 from headrace.model.plan import JobPlan, plan_job
 from headrace.model.states import LifeCycle
@@ -41,6 +41,7 @@ _BATCH_EVENTS = 256
 _POLL_MS = 1_000
 _PAUSE_AFTER_FAILURES_SECONDS = 0.5
 _CACHED_PLANS = 512
+_REPLY_KEPT_MS = 86_400_000
 
 
 class _Signal(Enum):
@@ -70,6 +71,7 @@ class Engine:
         self._events: SimpleQueue[_Event] = SimpleQueue()
         self._plan_of = lru_cache(_CACHED_PLANS)(self._load_plan)
         self._stored_id = 0
+        self._stopped = False
         self._failures: set[str] = set()
         """Why commits have failed since the last one that stored a change."""
         self.board: Board | None = None
@@ -80,6 +82,8 @@ class Engine:
         """The answer comes after the commit. A `ticket` that has started a run or a repair starts no other."""
         request = _Request(command, Future(), ticket)
         self._events.put(request)
+        if self._stopped:
+            self._refuse_waiting()
         return request.reply
 
     def ring(self) -> None:
@@ -109,6 +113,8 @@ class Engine:
             failed_before = bool(self._failures)
             self.turn(events)
             if _Signal.STOP in events:
+                self._stopped = True
+                self._refuse_waiting()
                 return
             # Each load brings back the outcomes that could not be stored, so a full disk would keep the loop spinning.
             if failed_before and self.board is None:
@@ -137,6 +143,12 @@ class Engine:
             if _Signal.READ_INBOX in events and not isinstance(error, UnavailableError):
                 self._refuse_inbox(failure)
 
+    def _refuse_waiting(self) -> None:
+        with suppress(Empty):
+            while True:
+                if isinstance(event := self._events.get_nowait(), _Request):
+                    event.reply.set_exception(NotLeadingError("This server no longer leads."))
+
     def _refuse_inbox(self, failure: HeadraceError) -> None:
         """A command that broke the batch would otherwise break each one that reads the inbox."""
         with suppress(UnavailableError), self._database.write() as connection:
@@ -153,6 +165,7 @@ class Engine:
                 if run.local or not board.local_only:
                     batch.adopt(run)
             resumed = sorted(board.busy)
+            inbox.discard_uncollected(connection, before=step.now - _REPLY_KEPT_MS)
             for job_id in list(board.gates):
                 batch.follow_job(job_id)
             batch.follow_changes()
@@ -177,10 +190,10 @@ class Engine:
                 if isinstance(event, Outcome):
                     batch.take_outcome(event)
                 elif isinstance(event, _Request):
-                    answers.append((event, _answer_once(batch, event)))
+                    answers.append((event, _answer_once(batch, event.command, event.ticket)))
             if _Signal.READ_INBOX in events:
                 for ticket, command in inbox.unanswered(connection):
-                    inbox.answer(connection, ticket, _as_reply(_answer(batch, decode(command))))
+                    inbox.answer(connection, ticket, _as_reply(_answer_once(batch, decode(command), ticket)))
             batch.fire_timers()
             batch.fill_slots()
             turn_triggers(batch, may_have_changed=any(map(_may_change_triggers, events)))
@@ -237,13 +250,13 @@ class Engine:
             return plan_job(jobs.load_snapshot(connection, snapshot))
 
 
-def _answer_once(batch: Batch, request: _Request) -> int | HeadraceError:
-    if not request.ticket or not isinstance(request.command, StartRun | StartBackfill | SubmitRun | RepairRun):
-        return _answer(batch, request.command)
-    if (receipt := receipts.find(batch.connection, request.ticket)) and receipt.answer is not None:
+def _answer_once(batch: Batch, command: Command, ticket: str | None) -> int | HeadraceError:
+    if not ticket or not isinstance(command, StartRun | StartBackfill | SubmitRun | RepairRun):
+        return _answer(batch, command)
+    if (receipt := receipts.find(batch.connection, ticket)) and receipt.answer is not None:
         return receipt.answer
-    if isinstance(answer := _answer(batch, request.command), int):
-        receipts.note(batch.connection, request.ticket, answer)
+    if isinstance(answer := _answer(batch, command), int):
+        receipts.note(batch.connection, ticket, answer)
     return answer
 
 

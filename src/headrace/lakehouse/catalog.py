@@ -162,7 +162,7 @@ class Catalog:
             return self._home.volumes.joinpath(*securable.full_name.split("."))
         location: str = securable.info["location"]
         if securable.info["table_type"] in MANAGED_TYPES:
-            return self._home.root / location
+            return self._home.shared / location
         return self.on_disk(location)
 
     def on_disk(self, location: str) -> Path:
@@ -225,7 +225,7 @@ class Catalog:
             case {"table_type": "EXTERNAL", "storage_location": str(location)}:
                 return {"table_type": "EXTERNAL", "location": location, "data_source_format": given}
             case {"table_type": "MANAGED", "storage_location": str(location)} if self._is_staged(Path(location)):
-                return {"table_type": "MANAGED", "location": Path(location).relative_to(self._home.root).as_posix()}
+                return {"table_type": "MANAGED", "location": Path(location).relative_to(self._home.shared).as_posix()}
             case {"table_type": "MATERIALIZED_VIEW" | "STREAMING_TABLE" as kind, "view_definition": str(query)}:
                 managed = self._table_source(name, request | {"table_type": "MANAGED"})
                 return managed | {"table_type": kind, "view_definition": query}

@@ -74,7 +74,7 @@ def _copy_managed_table(named: Securable, home: Home, live: Database, copy: Home
         if table is None or table.info["table_type"] not in MANAGED_TYPES:
             break
         location = table.info["location"]
-        copy_entry(home.root / location, copy.root / location)
+        copy_entry(home.shared / location, copy.root / location)
         if _is_same(table, _current(live, named)):
             return table
         shutil.rmtree(copy.root / location, ignore_errors=True)

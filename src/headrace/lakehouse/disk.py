@@ -118,7 +118,7 @@ def open_file(path: Path) -> BinaryIO:
 
 def staging(home: Home) -> Path:
     """What a killed server or a lost client left here is removed after a day."""
-    folder = home.run / "staging"
+    folder = home.shared_run / "staging"
     folder.mkdir(exist_ok=True)
     for entry in folder.iterdir():
         with suppress(FileNotFoundError):

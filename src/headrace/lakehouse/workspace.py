@@ -26,7 +26,7 @@ from headrace.runtime.paths import Paths
 
 def locked(home: Home) -> AbstractContextManager[None]:
     """Taken for every change that Headrace makes to the workspace, and before any transaction that writes."""
-    return held(home.run / "workspace.lock")
+    return held(home.shared_run / "workspace.lock")
 
 
 def sync_files(home: Home, destination: str, source_root: Path, files: Iterable[Path]) -> None:
@@ -91,12 +91,12 @@ def is_plain_file(folder: Path, file: Path) -> bool:
 
 
 def _manifest(home: Home, folder: Path) -> Path:
-    return home.root / "synced" / f"{hashlib.sha256(bytes(folder.relative_to(home.workspace))).hexdigest()}.json"
+    return home.synced / f"{hashlib.sha256(bytes(folder.relative_to(home.workspace))).hexdigest()}.json"
 
 
 def _staged(home: Home) -> Path:
     """Destinations can lie inside one another, so all share one lock, and with it one staging file."""
-    return home.run / "workspace.staged"
+    return home.shared_run / "workspace.staged"
 
 
 def _make_room(folder: Path, gone: Iterable[Path], coming: Iterable[Path]) -> None:

@@ -84,6 +84,28 @@ class UnavailableError(HeadraceError):
     http_status = 503
 
 
+class InterruptionError(UnavailableError):
+    """It passes by itself, so Headrace's own senders try again."""
+
+
+class DatabaseAwayError(InterruptionError):
+    pass
+
+
+class NotLeadingError(InterruptionError):
+    pass
+
+
+class UnsureError(InterruptionError):
+    """Only a sender with a ticket can safely try again, so a client does not get a 503."""
+
+    code = "ANSWER_LOST"
+    http_status = 500
+
+    def __str__(self) -> str:
+        return "The database went away during this request, which may have been applied. Look before you repeat it."
+
+
 class AnswerLostError(HeadraceError):
     """The request was applied. Clients repeat a 503, and must not repeat this."""
 

@@ -13,28 +13,52 @@ class Home:
         return self.root / "headrace.db"
 
     @property
+    def database_url(self) -> Path:
+        """Present if the store is in PostgreSQL."""
+        return self.root / "database-url"
+
+    @property
+    def shared_link(self) -> Path:
+        return self.root / "shared"
+
+    @property
+    def shared(self) -> Path:
+        """The files that every machine must see: on a shared mount, or else in the home itself."""
+        return self.shared_link.readlink() if self.shared_link.is_symlink() else self.root
+
+    @property
+    def shared_run(self) -> Path:
+        """Like `run`, for what belongs with the shared files."""
+        return self.shared / "run"
+
+    @property
     def secrets_key(self) -> Path:
-        return self.root / "secrets.key"
+        return self.shared / "secrets.key"
 
     @property
     def tables(self) -> Path:
         """One folder per managed Delta table."""
-        return self.root / "tables"
+        return self.shared / "tables"
 
     @property
     def volumes(self) -> Path:
         """What tasks see as `/Volumes`: one folder per volume, at `<catalog>/<schema>/<volume>`."""
-        return self.root / "volumes"
+        return self.shared / "volumes"
 
     @property
     def workspace(self) -> Path:
         """What tasks see as `/Workspace`."""
-        return self.root / "workspace"
+        return self.shared / "workspace"
+
+    @property
+    def synced(self) -> Path:
+        """The list of each bundle's files in the workspace."""
+        return self.shared / "synced"
 
     @property
     def dbfs(self) -> Path:
         """What tasks see as `dbfs:/` and `/dbfs`."""
-        return self.root / "dbfs"
+        return self.shared / "dbfs"
 
     @property
     def spool(self) -> Path:
@@ -47,27 +71,21 @@ class Home:
         return self.root / "run"
 
     @property
-    def serving_lock(self) -> Path:
-        """Held while a server runs on the home."""
-        return self.run / "serving.lock"
-
-    @property
     def agent_socket(self) -> Path:
         return self.run / "agent.sock"
 
-    @property
-    def server_socket(self) -> Path:
+    def server_socket(self, epoch: int = 0) -> Path:
         """Where the process that hosts the engine answers the HTTP requests of tasks."""
-        return self.run / "server.sock"
+        return self.run / (f"server-{epoch}.sock" if epoch else "server.sock")
 
     @property
     def catalog_signal(self) -> Path:
         """Written when a table or view comes, goes or changes, so that watchers get a file event."""
-        return self.run / "catalog" / "changed"
+        return self.shared_run / "catalog" / "changed"
 
     @property
     def logs(self) -> Path:
-        return self.root / "logs"
+        return self.shared / "logs"
 
     def log_file(self, attempt_id: int) -> Path:
         return self.logs / str(attempt_id // 1000) / f"{attempt_id}.log"
@@ -92,6 +110,7 @@ class Home:
 
     def create(self) -> None:
         self.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-        self.run.mkdir(mode=0o700, exist_ok=True)
+        for folder in (self.run, self.shared_run):
+            folder.mkdir(mode=0o700, exist_ok=True)
         for folder in (self.tables, self.volumes, self.workspace, self.dbfs, self.spool, self.logs):
             folder.mkdir(exist_ok=True)

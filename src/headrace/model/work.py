@@ -11,6 +11,12 @@ PROTOCOL = 2
 TICKET_HEADER = "X-Headrace-Ticket"
 """Names a task's request, and stays the same when the agent repeats it."""
 
+EPOCH_HEADER = "X-Headrace-Epoch"
+"""The epoch of the leader that the agent knows."""
+
+REPEAT_HEADER = "X-Headrace-Repeat"
+"""On a reply that the agent does not pass on, because the cause will pass."""
+
 
 class Program(StrEnum):
     NOTEBOOK = "notebook"
@@ -66,6 +72,18 @@ class Launch:
     cluster_id: str = ""
     workspace_id: int = 0
     workspace_host: str = ""
+    compute: list[str] = field(default_factory=list)
+    """What the job calls the machines that it asks for, the most exact name first. Settings map these."""
+
+
+@dataclass(frozen=True)
+class Leader:
+    """Whose orders an agent takes."""
+
+    epoch: int = 0
+    """An agent refuses a lower one than it has seen. 0 is that of a leader who cannot be deposed."""
+    url: str = ""
+    """Where tasks' requests go. Empty for the leader's socket in the agent's own home."""
 
 
 class Ending(StrEnum):

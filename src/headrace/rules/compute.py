@@ -35,6 +35,13 @@ class Compute:
         )
 
     @property
+    def names(self) -> list[str]:
+        settings = self.task.settings
+        ids = self.task.body.get("warehouse_id"), settings.get("existing_cluster_id"), settings.get("job_cluster_key")
+        machines = (self.cluster.get(name) for name in ("instance_pool_id", "driver_node_type_id", "node_type_id"))
+        return [name for name in (*ids, *machines) if name]
+
+    @property
     def libraries(self) -> list[Json]:
         return list(self.task.settings.get("libraries", ()))
 

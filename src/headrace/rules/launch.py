@@ -57,6 +57,7 @@ def launch_of(live: LiveRun, attempt: Attempt, site: Site) -> Launch:
         local=live.run.local,
         job_name=live.run.name,
         cluster_id=cluster_id(task, attempt),
+        compute=compute.names,
         workspace_id=site.workspace_id,
         workspace_host=site.url.partition("://")[2],
     )

@@ -33,7 +33,13 @@ class Paths:
     @cached_property
     def host_folders(self) -> list[str]:
         """Folders that Headrace needs and the host keeps below a root's name, as on a Mac's external disk."""
-        needed = (str(self.home.root), sys.prefix, sys.base_prefix, str(Path(__file__).parents[2]))
+        needed = (
+            str(self.home.root),
+            str(self.home.shared),
+            sys.prefix,
+            sys.base_prefix,
+            str(Path(__file__).parents[2]),
+        )
         return [folder for folder in needed if any(folder.startswith(f"{root}/") for root in self.roots)]
 
     def on_disk(self, path: str) -> str:

@@ -70,7 +70,9 @@ def require_on_path(backend: Backend, path: str, *, writing: bool, through_view:
             needed = "WRITE_FILES" if writing else "READ_FILES"
             privileges.require(connection, caller, needed, location.kind, location.full_name)
     is_open = place.is_relative_to(home.dbfs) or place.is_relative_to(home.workspace)
-    if (place.is_relative_to(home.root) and not is_open) or home.root.is_relative_to(place):
+    if any(
+        (place.is_relative_to(own) and not is_open) or own.is_relative_to(place) for own in (home.root, home.shared)
+    ):
         raise PermissionDeniedError(f"{path} overlaps with managed storage. Use a table's name, or a volume's path.")
 
 

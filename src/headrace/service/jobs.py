@@ -94,7 +94,7 @@ def announce_change(backend: Backend, *job_ids: int) -> None:
     """After the commit that made, changed or deleted the jobs. A server's watchers get a moment for their baselines."""
     for job_id in job_ids:
         backend.ask_engine(JobChanged(job_id))
-    if job_ids and bell.ring(backend.home):
+    if job_ids and bell.ring(backend.database):
         bell.await_baselines(backend.database, job_ids)
 
 

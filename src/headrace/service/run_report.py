@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 from headrace.model.access import Guarded
 from headrace.model.errors import NotFoundError, PermissionDeniedError
-from headrace.model.locks import is_held
 from headrace.model.records import Attempt, Run, RunType
 from headrace.model.states import LifeCycle, Result
 from headrace.rules.selection import can_be_repaired
@@ -78,7 +77,7 @@ def may_run(backend: Backend, run: Run) -> bool:
     if run.job_id is None or run.local:
         return backend.caller.is_admin
     if backend.without_server:
-        return is_held(backend.home.serving_lock)
+        return backend.database.peers.is_served()
     with backend.database.read() as connection:
         return permissions.allows(connection, backend.caller, Guarded.JOB, "CAN_MANAGE_RUN", run.job_id)
 

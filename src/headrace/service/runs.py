@@ -10,7 +10,6 @@ from headrace.engine.commands import Cancel, RepairRun, StartRun, SubmitRun
 from headrace.model.access import Caller
 from headrace.model.errors import InvalidParameterError, InvalidStateError, NotFoundError, PermissionDeniedError
 from headrace.model.json import Json
-from headrace.model.locks import is_held
 from headrace.model.records import Attempt, Job, Run, RunType
 from headrace.model.states import LifeCycle
 from headrace.rules import job_edits
@@ -68,11 +67,11 @@ def runs_locally(backend: Backend, job: Job) -> bool:
     if not backend.caller.local:
         return False
     own = backend.without_server and job.run_as == backend.caller.name
-    return job.local or (own and not is_held(backend.home.serving_lock))
+    return job.local or (own and not backend.database.peers.is_served())
 
 
 def has_an_engine_for(backend: Backend, job: Job) -> bool:
-    return not backend.without_server or runs_locally(backend, job) or is_held(backend.home.serving_lock)
+    return not backend.without_server or runs_locally(backend, job) or backend.database.peers.is_served()
 
 
 def submit_run(backend: Backend, given: Json, access_list: Sequence[Json], idempotency_token: str | None) -> int:

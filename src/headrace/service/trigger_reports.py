@@ -8,7 +8,6 @@ from sqlalchemy import Connection
 
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
-from headrace.model.locks import is_held
 from headrace.model.plan import plan_job
 from headrace.model.records import Job
 from headrace.model.triggers import JobTrigger
@@ -129,7 +128,7 @@ def triggers_of(connection: Connection, job: Job, now: int) -> list[JobTrigger]:
 
 
 def is_served(backend: Backend) -> bool:
-    return is_held(backend.home.serving_lock)
+    return backend.database.peers.is_served()
 
 
 def idle_report(trigger: JobTrigger) -> TriggerReport:

@@ -1,106 +1,101 @@
-"""The connection to the store, and its transactions."""
+"""What every store offers: transactions, and a way to reach the other processes that use it."""
 
 import secrets
-import sqlite3
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from contextlib import AbstractContextManager
+from enum import StrEnum
 from pathlib import Path
-from typing import cast
 
-from sqlalchemy import URL, Connection, create_engine, event, select
-from sqlalchemy.exc import DBAPIError, IntegrityError
+from sqlalchemy import Connection, select
 
 from headrace.model.access import ADMINS, EVERYONE, PrincipalKind
-from headrace.model.errors import InvalidParameterError, UnavailableError
-from headrace.model.locks import held
 from headrace.model.records import Workspace
-from headrace.store import principals, receipts, tables
+from headrace.store import principals, tables
 from headrace.store.versions import bring_up_to_date
 
-_BUSY_TIMEOUT_SECONDS = 60
+WRITE_WAIT_SECONDS = 60
 
 
-class Database:
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._pool = create_engine(
-            URL.create("sqlite", database=str(path)),
-            # The driver's own BEGIN is deferred, and a deferred writer fails at once when another wrote first.
-            connect_args={"isolation_level": None, "timeout": _BUSY_TIMEOUT_SECONDS},
-            max_overflow=-1,
-        )
-        event.listen(self._pool, "connect", _configure)
-        # Turning a new file to WAL does not wait for other connections, so those who open it take turns.
-        with held(path.with_suffix(".lock")), self.write() as connection:
-            bring_up_to_date(connection)
-            self.workspace = _workspace(connection)
+class Database(ABC):
+    workspace: Workspace
+    peers: "Peers"
 
-    @contextmanager
-    def read(self) -> Iterator[Connection]:
+    @abstractmethod
+    def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which blocks no writer."""
-        with self._transaction("BEGIN") as connection:
-            yield connection
 
-    @contextmanager
-    def write(self) -> Iterator[Connection]:
-        """Commits durably when the block ends, and changes nothing if it raises."""
-        with self._transaction("BEGIN IMMEDIATE") as connection:
-            driver = _driver(connection)
-            changes = driver.total_changes
-            yield connection
-            if (ticket := receipts.current_ticket.get()) and driver.total_changes != changes:
-                receipts.note(connection, ticket)
+    @abstractmethod
+    def write(self) -> AbstractContextManager[Connection]:
+        """Writers take turns. It commits durably when the block ends, and changes nothing if that raises."""
 
-    @contextmanager
-    def commit_watch(self) -> Iterator[Callable[[], bool]]:
-        """Gives a cheap test of whether any process has committed since the last such test."""
-        seen = None
-        with self._pool.connect() as connection:
+    @abstractmethod
+    def commit_watch(self) -> AbstractContextManager[Callable[[], bool]]:
+        """Gives a cheap test of whether any process may have committed since the last such test."""
 
-            def has_changed() -> bool:
-                nonlocal seen
-                before, seen = seen, _driver(connection).execute("PRAGMA data_version").fetchone()
-                return bool(seen != before)
-
-            yield has_changed
-
+    @abstractmethod
     def copy_to(self, path: Path) -> None:
-        """As it is at one instant. Writers go on meanwhile."""
-        try:
-            with self._pool.connect() as connection, closing(sqlite3.connect(path)) as copy:
-                _driver(connection).backup(copy)
-        except sqlite3.Error as error:
-            raise UnavailableError(f"Cannot copy the database {self._path}: {error}") from error
+        """Into a SQLite file, as it is at one instant. Writers go on meanwhile."""
 
-    def close(self) -> None:
-        self._pool.dispose()
-
-    @contextmanager
-    def _transaction(self, begin: str) -> Iterator[Connection]:
-        try:
-            with self._pool.begin() as connection:
-                connection.exec_driver_sql(begin)
-                yield connection
-        except IntegrityError:
-            raise
-        except OverflowError as error:
-            raise InvalidParameterError("A number is too large.") from error
-        except DBAPIError as error:
-            raise UnavailableError(f"Cannot use the database {self._path}: {error.orig}") from error
+    @abstractmethod
+    def close(self) -> None: ...
 
 
-def _driver(connection: Connection) -> sqlite3.Connection:
-    return cast(sqlite3.Connection, connection.connection.driver_connection)
+class Bell(StrEnum):
+    ENGINE = "bell"
+    """The inbox has a command."""
+    WATCHERS = "watchers-bell"
+    """A job was saved."""
+    PAGES = "pages-bell"
+    """The note names the topics that changed."""
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
-        connection.execute(f"PRAGMA {pragma}")
+class Peers(ABC):
+    """The processes that use one store."""
+
+    many_servers: bool
+
+    @abstractmethod
+    def ring(self, bell: Bell, note: str = "") -> bool:
+        """Says whether a server may have heard. A ring only shortens a wait, so it or its note may be lost."""
+
+    @abstractmethod
+    def listening(self, bell: Bell, heard: Callable[[str], object]) -> AbstractContextManager[None]:
+        """Calls `heard` with the note, on a thread of its own."""
+
+    @abstractmethod
+    def serving(self) -> AbstractContextManager[None]:
+        """Makes this process known as a server."""
+
+    @abstractmethod
+    def is_served(self) -> bool: ...
+
+    @abstractmethod
+    def try_to_lead(self) -> "Lead | None":
+        """None while another process leads."""
 
 
-def _workspace(connection: Connection) -> Workspace:
-    row = connection.execute(select(tables.workspace)).first()
-    if row:
+class Lead(ABC):
+    """The right to run the engine."""
+
+    epoch: int
+    """Higher than that of every earlier leader. 0 where only its holder can end a lead."""
+    database: Database
+    """Its transactions fail once another process leads."""
+    lost: bool
+
+    @abstractmethod
+    def confirm(self) -> None:
+        """Raises unless this process still leads. For what a transaction cannot fence."""
+
+    @abstractmethod
+    def close(self) -> None: ...
+
+
+def prepare(connection: Connection) -> Workspace:
+    """Makes or migrates the schema."""
+    bring_up_to_date(connection)
+    if row := connection.execute(select(tables.workspace)).first():
         return Workspace(row.workspace_id, row.signing_key)
     made = Workspace(10**14 + secrets.randbelow(10**14), secrets.token_hex(32))
     connection.execute(

@@ -9,7 +9,9 @@ _UNANSWERED = select(inbox.c.ticket, inbox.c.command).where(inbox.c.reply.is_(No
 
 
 def post(connection: Connection, ticket: str, command: Json, now: int) -> None:
-    connection.execute(inbox.insert().values(ticket=ticket, posted_time=now, command=command))
+    """Once, however often it is posted."""
+    if connection.scalar(select(inbox.c.ticket).where(inbox.c.ticket == ticket)) is None:
+        connection.execute(inbox.insert().values(ticket=ticket, posted_time=now, command=command))
 
 
 def unanswered(connection: Connection) -> list[tuple[str, Json]]:
@@ -21,12 +23,17 @@ def answer(connection: Connection, ticket: str, reply: Json) -> None:
 
 
 def reply_to(connection: Connection, ticket: str) -> Json | None:
-    reply: Json | None = connection.scalar(select(inbox.c.reply).where(inbox.c.ticket == ticket))
+    """Raises LookupError if the command is not there."""
+    reply: Json | None = connection.scalars(select(inbox.c.reply).where(inbox.c.ticket == ticket)).all()[0]
     return reply
 
 
 def discard(connection: Connection, ticket: str) -> None:
     connection.execute(inbox.delete().where(inbox.c.ticket == ticket))
+
+
+def discard_uncollected(connection: Connection, before: int) -> None:
+    connection.execute(inbox.delete().where(inbox.c.reply.is_not(None), inbox.c.posted_time < before))
 
 
 def discard_all(connection: Connection) -> None:

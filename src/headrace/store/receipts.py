@@ -4,6 +4,8 @@ The agent sends a request again if the server dies before it has answered. Only 
 the commit or after it.
 """
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass
 
@@ -16,6 +18,19 @@ _KEPT = 10_000
 
 current_ticket: ContextVar[str | None] = ContextVar("current_ticket", default=None)
 """The agent's name for the request that is being handled."""
+
+current_epoch: ContextVar[int] = ContextVar("current_epoch", default=0)
+"""The leader that the agent knew when it sent the request. It repeats the request for the next, so this one is void."""
+
+
+@contextmanager
+def withheld() -> Iterator[None]:
+    """For writes that only pass the request on."""
+    before = current_ticket.set(None)
+    try:
+        yield
+    finally:
+        current_ticket.reset(before)
 
 
 @dataclass(frozen=True)

@@ -48,6 +48,18 @@ workspace = Table(
     Column("last_job_id", BigInteger, nullable=False),
     # Runs, repairs and attempts share one sequence of ids, as in the API.
     Column("last_run_id", BigInteger, nullable=False),
+    # See `placements.usual_place`.
+    Column("place", Text),
+    # The folder of the files that every machine sees, if there is more than one machine.
+    Column("shared", Text),
+)
+
+# At most one row, and none in SQLite. The holder is the process id of the leader's connection.
+lease = Table(
+    "lease",
+    metadata,
+    Column("lease_id", _ID, primary_key=True, autoincrement=False),
+    *(Column(name, BigInteger, nullable=False) for name in ("epoch", "expiry_time", "holder")),
 )
 
 snapshots = Table(
@@ -196,6 +208,13 @@ attempts = Table(
     Column("task_values", _JSON),
     Column("sql_table", _JSON),
     Index("attempts_by_run", "run_id", "task_key"),
+)
+
+placements = Table(
+    "placements",
+    metadata,
+    Column("attempt_id", _ID, ForeignKey("attempts.attempt_id", ondelete="CASCADE"), primary_key=True),
+    Column("place", Text, nullable=False),
 )
 
 # Apart from `attempts`, because an output can be megabytes and no decision reads it.

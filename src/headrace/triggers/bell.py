@@ -2,25 +2,18 @@
 
 import time
 from collections.abc import Collection
-from pathlib import Path
 
-from headrace.model import bells
-from headrace.model.home import Home
 from headrace.model.triggers import WATCHED
 from headrace.store import triggers
-from headrace.store.database import Database
+from headrace.store.database import Bell, Database
 
 _BASELINE_WAIT_SECONDS = 3
 _PAUSE_SECONDS = 0.01
 
 
-def open_bell(home: Home) -> int:
-    return bells.listen(_pipe(home))
-
-
-def ring(home: Home) -> bool:
+def ring(database: Database) -> bool:
     """Says whether a supervisor is listening."""
-    return bells.ring(_pipe(home))
+    return database.peers.ring(Bell.WATCHERS)
 
 
 def await_baselines(database: Database, job_ids: Collection[int]) -> None:
@@ -36,7 +29,3 @@ def _lacks_baseline(database: Database, job_id: int) -> bool:
         return any(
             each.kind in WATCHED and not (each.seen or each.error) for each in triggers.of_job(connection, job_id)
         )
-
-
-def _pipe(home: Home) -> Path:
-    return home.run / "watchers-bell"

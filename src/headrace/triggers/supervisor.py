@@ -1,14 +1,13 @@
 """Keeps a lookout for each stored trigger that needs one. Only a server has a supervisor."""
 
 import logging
-import os
-import selectors
-from threading import Thread
+from contextlib import ExitStack
+from threading import Event, Thread
 from typing import TYPE_CHECKING
 
 from headrace.model.triggers import WATCHED, JobTrigger, Kind
 from headrace.store import triggers
-from headrace.triggers.bell import open_bell, ring
+from headrace.store.database import Bell
 from headrace.triggers.watch import Surroundings, Watch
 
 if TYPE_CHECKING:
@@ -28,31 +27,31 @@ class Supervisor:
         self._lookouts: dict[int, Lookout] = {}
         self._events: Events | None = None
         self._closing = False
-        self._bell = open_bell(surroundings.home)
+        self._rung = Event()
+        self._listening = ExitStack()
+        self._listening.enter_context(surroundings.database.peers.listening(Bell.WATCHERS, lambda _: self._rung.set()))
         self._thread = Thread(target=self._run, name="supervisor", daemon=True)
         self._thread.start()
 
     def close(self) -> None:
         """A look that is under way is abandoned. The next server finds what it has not stored."""
         self._closing = True
-        ring(self._surroundings.home)
+        self._rung.set()
         self._thread.join()
-        os.close(self._bell)
+        self._listening.close()
         if self._events:
             self._events.close()
         for lookout in self._lookouts.values():
             lookout.stop()
 
     def _run(self) -> None:
-        with selectors.DefaultSelector() as selector:
-            selector.register(self._bell, selectors.EVENT_READ)
-            while not self._closing:
-                try:
-                    self._follow_store()
-                except Exception:
-                    _log.exception("watching_failed")
-                if selector.select(_REREAD_SECONDS):
-                    os.read(self._bell, 65_536)
+        while not self._closing:
+            try:
+                self._follow_store()
+            except Exception:
+                _log.exception("watching_failed")
+            self._rung.wait(_REREAD_SECONDS)
+            self._rung.clear()
 
     def _follow_store(self) -> None:
         with self._surroundings.database.read() as connection:

@@ -9,6 +9,14 @@ from threading import Lock
 from headrace.rules.step import Step
 
 
+def topics_of(step: Step) -> set[str]:
+    topics = {f"run:{attempt.run_id}" for attempt in step.attempts.values()}
+    topics |= {f"job:{live.run.job_id}" for live, _ in (*step.started, *step.ended)}
+    for run in step.runs.values():
+        topics |= {"runs", f"run:{run.run_id}", f"job:{run.job_id}"}
+    return topics
+
+
 class Changes:
     """A topic is `run:ID`, `job:ID`, or `runs` for the state of any run."""
 
@@ -20,13 +28,8 @@ class Changes:
         self._followers: dict[Callable[[], object], str] = {}
 
     def note_commit(self, step: Step) -> None:
-        if not step.attempts and not step.runs:
-            return
-        topics = {f"run:{attempt.run_id}" for attempt in step.attempts.values()}
-        topics |= {f"job:{live.run.job_id}" for live, _ in (*step.started, *step.ended)}
-        for run in step.runs.values():
-            topics |= {"runs", f"run:{run.run_id}", f"job:{run.job_id}"}
-        self.wake(topics)
+        if topics := topics_of(step):
+            self.wake(topics)
 
     def wake(self, topics: Collection[str] | None = None) -> None:
         """From any thread. Without `topics`, anything may have changed."""

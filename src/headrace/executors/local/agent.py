@@ -2,6 +2,8 @@
 
 It takes orders from one engine at a time, and carries on between them. It exits when it has neither an engine nor a
 task. Orders and reports are lines of JSON; a report only names the attempt, whose journal says the rest.
+
+On a Ray node it is tied to its engine, the actor: nobody else could hear of its tasks, so they end with that.
 """
 
 import json
@@ -24,14 +26,16 @@ from headrace.executors.local.parents import Parent, warmth_for
 from headrace.executors.local.recording import Recording
 from headrace.executors.local.redaction import Redactor
 from headrace.executors.local.spool import Spool
+from headrace.executors.local.upstream import Upstream
 from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
-from headrace.model.work import PROTOCOL, Ending, Launch
+from headrace.model.work import PROTOCOL, Ending, Launch, Leader
 from headrace.runtime import journal
 from headrace.runtime.fork_protocol import FORKED, RESTART, Warmth, kill_group
 
 _GRACE_MS = 3_000
+_TELL_SECONDS = 2
 _CHUNK_BYTES = 256 * 1024
 _LARGEST_PIPE_CHUNKS = 4
 # One with Spark holds some 150 MB.
@@ -56,13 +60,15 @@ class _Task:
 
 
 class Agent:
-    def __init__(self, home: Home, listener: socket.socket, mounts: str) -> None:
+    def __init__(self, home: Home, listener: socket.socket, mounts: str, *, tied: bool) -> None:
         self._home = home
         self._listener = listener
         self._mounts = mounts
+        self._tied = tied
         self._spool = Spool(home)
         self._marker = f"\0{os.urandom(12).hex()}"
-        self._port = start_forwarding(home, self._note_secret)
+        self._upstream = Upstream(home)
+        self._port = start_forwarding(self._upstream, self._note_secret)
         self._selector = selectors.DefaultSelector()
         self._parents: dict[tuple[str, Warmth], Parent] = {}
         """By environment and warmth, the one that was used last at the end."""
@@ -71,13 +77,15 @@ class Agent:
         """When each task times out or, if it has been told to end, is killed."""
         self._ended: dict[int, Json] = {attempt_id: {} for attempt_id in self._spool.open()}
         self._engine: socket.socket | None = None
+        self._callers: set[socket.socket] = set()
+        """Those who have not said yet whether they lead."""
         self._orders = bytearray()
 
     def serve(self) -> None:
         self._watch(self._listener, self._accept)
         # Whoever started the agent has connected already.
         self._accept()
-        while self._engine or self._tasks:
+        while self._engine or self._tasks or self._callers:
             wait_ms = min(min(self._alarms.values()) - system_clock(), 1000) if self._alarms else None
             for key, _ in self._selector.select(None if wait_ms is None else wait_ms / 1000):
                 # An earlier handler may have closed this one.
@@ -95,15 +103,38 @@ class Agent:
         self._selector.register(source, selectors.EVENT_READ, handler)
 
     def _accept(self) -> None:
+        caller, _ = self._listener.accept()
+        self._callers.add(caller)
+        self._watch(caller, partial(self._greet, caller))
+
+    def _greet(self, caller: socket.socket) -> None:
+        """An engine first says who it is, and then waits for the answer."""
+        self._callers.remove(caller)
+        self._selector.unregister(caller)
+        with suppress(ConnectionError, ValueError):
+            leader = Leader(**json.loads(caller.recv(_CHUNK_BYTES))["leader"])
+            if self._spool.admits(leader.epoch):
+                self._follow(caller, leader)
+                return
+            caller.sendall(b'{"superseded": true}\n')
+        caller.close()
+
+    def _follow(self, engine: socket.socket, leader: Leader) -> None:
         self._drop_engine()
-        self._engine, _ = self._listener.accept()
-        self._watch(self._engine, self._take_orders)
+        self._engine = engine
+        self._upstream.follow(leader)
+        # A leader that is paused must not keep the agent from its successor.
+        engine.settimeout(_TELL_SECONDS if leader.epoch and not self._tied else None)
+        self._watch(engine, self._take_orders)
         self._tell({"ready": True, "protocol": PROTOCOL})
         for attempt_id in self._ended:
             self._report(attempt_id)
 
     def _drop_engine(self) -> None:
         if self._engine:
+            if self._tied:
+                # The warm parents then kill the tasks.
+                os._exit(0)
             self._selector.unregister(self._engine)
             self._tell({"busy": bool(self._tasks)})
             self._engine.close()
@@ -123,6 +154,8 @@ class Agent:
             match json.loads(line):
                 case {"start": launch, "token": token, "resumed": resumed}:
                     self._start(Launch(**launch), token, resumed=resumed)
+                case {"leader": leader}:
+                    self._upstream.follow(Leader(**leader))
                 case {"stop": attempt_id}:
                     self._stop(attempt_id)
                 case {"release": attempt_id} if self._ended.pop(attempt_id, None) is not None:
@@ -284,16 +317,19 @@ class Agent:
         # If the engine is gone, the next read says so.
         with suppress(ConnectionError):
             if self._engine:
-                self._engine.sendall(f"{json.dumps(message)}\n".encode())
+                try:
+                    self._engine.sendall(f"{json.dumps(message)}\n".encode())
+                except TimeoutError:
+                    self._engine.shutdown(socket.SHUT_RDWR)
 
 
 def main() -> None:
-    root, listener, mounts = sys.argv[1:]
+    root, listener, mounts, bond = sys.argv[1:]
     # Each running task takes three descriptors.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):
         resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
-    Agent(Home(Path(root)), socket.socket(fileno=int(listener)), mounts).serve()
+    Agent(Home(Path(root)), socket.socket(fileno=int(listener)), mounts, tied=bond == "tied").serve()
 
 
 if __name__ == "__main__":

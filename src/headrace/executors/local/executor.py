@@ -6,7 +6,7 @@ import socket
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import asdict
 from threading import Lock, Thread
@@ -18,14 +18,25 @@ from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
 from headrace.model.locks import held, try_lock
-from headrace.model.work import PROTOCOL, Ending, Launch, Outcome
+from headrace.model.work import PROTOCOL, Ending, Launch, Leader, Outcome
 
 _FAILED_STARTS = 3
 _CLOSE_SECONDS = 10
 
 
 class LocalExecutor:
-    def __init__(self, home: Home, token_for: Callable[[int], str], *, mounts: bool) -> None:
+    def __init__(
+        self,
+        home: Home,
+        token_for: Callable[[int], str],
+        leader: Leader,
+        mounts: bool,
+        *,
+        tied_to: Mapping[str, str] | None = None,
+    ) -> None:
+        """With `tied_to`, tasks get that environment, and end with this process."""
+        self._leader = leader
+        self._tied_to = tied_to
         self._home = home
         self._token_for = token_for
         self._mounts = mounts
@@ -46,6 +57,11 @@ class LocalExecutor:
         if self._reader is None:
             self._reader = Thread(target=self._stay_connected, args=(report,), name="agent-reader", daemon=True)
             self._reader.start()
+
+    def follow(self, leader: Leader) -> None:
+        with self._lock:
+            self._leader = leader
+            self._send({"leader": asdict(leader)})
 
     def start(self, launch: Launch, *, resumed: bool) -> None:
         order = {"start": asdict(launch), "token": self._token_for(launch.attempt_id), "resumed": resumed}
@@ -102,8 +118,11 @@ class LocalExecutor:
         """Returns when the connection ends, and says whether the agent ever answered."""
         answered = False
         with suppress(ConnectionError), agent.makefile("rb") as messages:
+            agent.sendall(f"{json.dumps({'leader': asdict(self._leader)})}\n".encode())
             for line in messages:
-                match json.loads(line):
+                match json.loads(line) if line.endswith(b"\n") else {}:
+                    case {"superseded": True}:
+                        answered = self._closing = True
                     case {"ready": True} as greeting:
                         answered, self._outdated = True, greeting.get("protocol") != PROTOCOL
                         # On a thread of its own, since the agent may not read until it has been read.
@@ -123,7 +142,7 @@ class LocalExecutor:
     def _repeat_orders(self, agent: socket.socket) -> None:
         with self._lock, suppress(OSError):
             self._agent = agent
-            for order in self._orders.values():
+            for order in ({"leader": asdict(self._leader)}, *self._orders.values()):
                 self._send(order)
             if self._closing:
                 agent.shutdown(socket.SHUT_WR)
@@ -139,10 +158,11 @@ class LocalExecutor:
             with sockets.listen(self._home.agent_socket) as listener, (self._home.run / "agent.log").open("ab") as log:
                 connection = sockets.connect(self._home.agent_socket)
                 arguments = [str(self._home.root), str(listener.fileno()), "mounts" if self._mounts else "rewriting"]
+                arguments.append("free" if self._tied_to is None else "tied")
                 self._process = subprocess.Popen(
                     [sys.executable, "-P", "-m", "headrace.executors.local.agent", *arguments],
                     pass_fds=[lock, listener.fileno()],
-                    env=task_environment(os.environ),
+                    env=task_environment(self._tied_to or os.environ),
                     cwd=self._home.root,
                     stdin=subprocess.DEVNULL,
                     stdout=log,

@@ -7,7 +7,7 @@ import socket
 from base64 import b64decode
 from contextlib import suppress
 from http import HTTPStatus
-from http.client import HTTPConnection, HTTPException, HTTPResponse, IncompleteRead
+from http.client import HTTPException, HTTPResponse, IncompleteRead
 from http.server import BaseHTTPRequestHandler
 from tempfile import SpooledTemporaryFile
 from typing import IO
@@ -15,10 +15,9 @@ from urllib.parse import unquote
 from uuid import uuid4
 
 from headrace.executors.local.forwarding import NoteSecret
-from headrace.model import sockets
-from headrace.model.home import Home
+from headrace.executors.local.upstream import Upstream
 from headrace.model.limits import MIB
-from headrace.model.work import TICKET_HEADER
+from headrace.model.work import EPOCH_HEADER, REPEAT_HEADER, TICKET_HEADER
 
 _RETRY_SECONDS = 0.05
 # Until a reply is passed on, it can be asked for again. Only a file is larger than this.
@@ -33,9 +32,9 @@ class Forwarder(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def __init__(
-        self, connection: socket.socket, address: tuple[str, int], home: Home, note_secret: NoteSecret
+        self, connection: socket.socket, address: tuple[str, int], upstream: Upstream, note_secret: NoteSecret
     ) -> None:
-        self._home = home
+        self._upstream = upstream
         self._note_secret = note_secret
         with connection, suppress(OSError, HTTPException):
             super().__init__(connection, address, None)  # type: ignore[arg-type]
@@ -45,7 +44,7 @@ class Forwarder(BaseHTTPRequestHandler):
         if "Transfer-Encoding" in self.headers or not length.isdecimal():
             self.send_error(HTTPStatus.LENGTH_REQUIRED)
             return
-        with SpooledTemporaryFile(MIB, dir=str(self._home.run)) as body:
+        with SpooledTemporaryFile(MIB, dir=str(self._upstream.home.run)) as body:
             while (missing := int(length) - body.tell()) and (chunk := self.rfile.read(min(missing, MIB))):
                 body.write(chunk)
             if not missing and (answer := self._ask_until_answered(body)):
@@ -58,28 +57,30 @@ class Forwarder(BaseHTTPRequestHandler):
         headers = {name: value for name, value in self.headers.items() if name.lower() not in _HOP_HEADERS}
         headers[TICKET_HEADER] = uuid4().hex
         while True:
-            server = HTTPConnection("headrace", blocksize=MIB)
-            try:
-                server.sock = sockets.connect(self._home.server_socket)
-                body.seek(0)
-                # A refusal can come, and the socket close, before a large body is sent.
-                with suppress(BrokenPipeError):
-                    server.request(
-                        self.command,
-                        self.path,
-                        body if "Content-Length" in self.headers else None,
-                        headers | {"Connection": "close"},
-                    )
-                response = server.getresponse()
-                start = response.read(_HELD_REPLY_BYTES)
-                if response.length and len(start) < _HELD_REPLY_BYTES:
-                    raise IncompleteRead(start)
-                return response, start
-            except (OSError, HTTPException):
-                server.close()
+            with suppress(OSError, HTTPException):
+                response, start = self._ask(headers, body)
+                if not response.getheader(REPEAT_HEADER):
+                    return response, start
             task_hung_up, _, _ = select.select([self.connection], [], [], _RETRY_SECONDS)
             if task_hung_up:
                 return None
+
+    def _ask(self, headers: dict[str, str], body: IO[bytes]) -> tuple[HTTPResponse, bytes]:
+        server, epoch = self._upstream.connect()
+        try:
+            body.seek(0)
+            # A refusal can come, and the socket close, before a large body is sent.
+            with suppress(BrokenPipeError):
+                sent = headers | {"Connection": "close", EPOCH_HEADER: str(epoch)}
+                server.request(self.command, self.path, body if "Content-Length" in self.headers else None, sent)
+            response = server.getresponse()
+            start = response.read(_HELD_REPLY_BYTES)
+            if response.length and len(start) < _HELD_REPLY_BYTES:
+                raise IncompleteRead(start)
+        except BaseException:
+            server.close()
+            raise
+        return response, start
 
     def _relay(self, response: HTTPResponse, start: bytes) -> None:
         with response:

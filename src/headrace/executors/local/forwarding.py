@@ -6,24 +6,24 @@ from collections.abc import Callable
 from threading import Thread
 from typing import TypeAlias
 
-from headrace.model.home import Home
+from headrace.executors.local.upstream import Upstream
 
 NoteSecret: TypeAlias = Callable[[str, bytes], None]
 """Is given the token that asked for a secret and the value, before the asker has it."""
 
 
-def start_forwarding(home: Home, note_secret: NoteSecret) -> int:
+def start_forwarding(upstream: Upstream, note_secret: NoteSecret) -> int:
     """Gives the port."""
     listener = socket.create_server(("127.0.0.1", 0), backlog=socket.SOMAXCONN)
-    Thread(target=_serve_when_called, args=(listener, home, note_secret), daemon=True).start()
+    Thread(target=_serve_when_called, args=(listener, upstream, note_secret), daemon=True).start()
     return int(listener.getsockname()[1])
 
 
-def _serve_when_called(listener: socket.socket, home: Home, note_secret: NoteSecret) -> None:
+def _serve_when_called(listener: socket.socket, upstream: Upstream, note_secret: NoteSecret) -> None:
     # Many runs never call, and the HTTP modules would be a third of the agent's start.
     select.select([listener], [], [])
     from headrace.executors.local.forwarder import Forwarder
 
     while True:
         connection, address = listener.accept()
-        Thread(target=Forwarder, args=(connection, address, home, note_secret), daemon=True).start()
+        Thread(target=Forwarder, args=(connection, address, upstream, note_secret), daemon=True).start()

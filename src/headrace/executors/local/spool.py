@@ -9,6 +9,7 @@ that could have been asked for before.
 import os
 import shutil
 import signal
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 
@@ -30,6 +31,24 @@ class Spool:
         self._scratch = home.scratch(0).parent
         self._in_use = home.spool / "in-use"
         self._last_crash = home.spool / "last-crash"
+
+    def name(self) -> str:
+        """Differs from that of every other spool, a restored one too."""
+        path = self._folder / "name"
+        if not (path.exists() and path.stat().st_size):
+            path.write_text(os.urandom(16).hex())
+            flush(path)
+            flush(self._folder)
+        return path.read_text()
+
+    def admits(self, epoch: int) -> bool:
+        """Whether no later leader has been here. It outlasts the agent, which a deposed leader could start anew."""
+        path = self._folder / "epoch"
+        highest = int(path.read_text() or 0) if path.exists() else 0
+        if epoch > highest:
+            with suppress(OSError):
+                path.write_text(str(epoch))
+        return epoch == 0 or epoch >= highest
 
     def open(self) -> list[int]:
         """Ends what an earlier agent left running, and gives the attempts that have a journal."""

@@ -260,7 +260,7 @@ class FileSystem:
                 staged.unlink(missing_ok=True)
 
         target.parent.mkdir(parents=True, exist_ok=True)
-        if not (target.is_relative_to(self._home.root) and _on_one_mount(lambda: stage_in(self._home.run))):
+        if not (target.is_relative_to(self._home.shared) and _on_one_mount(lambda: stage_in(self._home.shared_run))):
             stage_in(target.parent)
 
 

@@ -1,4 +1,4 @@
-"""The commits that runs use, runs that skip hosted tasks, and grants that are checked."""
+"""The commits that runs use, runs that skip hosted tasks, grants that are checked, and more than one machine."""
 
 import sqlalchemy as sa
 from alembic import op
@@ -21,6 +21,27 @@ def upgrade() -> None:
         sa.Column("round", sa.Integer, primary_key=True),
         sa.Column("hash", sa.Text, nullable=False),
     )
+    _make_room_for_machines()
+    _keep_access_open()
+
+
+def _make_room_for_machines() -> None:
+    row_id = sa.BigInteger().with_variant(sa.Integer, "sqlite")
+    op.add_column("workspace", sa.Column("place", sa.Text))
+    op.add_column("workspace", sa.Column("shared", sa.Text))
+    op.create_table(
+        "lease",
+        sa.Column("lease_id", row_id, primary_key=True, autoincrement=False),
+        *(sa.Column(name, sa.BigInteger, nullable=False) for name in ("epoch", "expiry_time", "holder")),
+    )
+    op.create_table(
+        "placements",
+        sa.Column("attempt_id", row_id, sa.ForeignKey("attempts.attempt_id", ondelete="CASCADE"), primary_key=True),
+        sa.Column("place", sa.Text, nullable=False),
+    )
+
+
+def _keep_access_open() -> None:
     securables = sa.table("securables", sa.column("kind"), sa.column("full_name"), sa.column("info", sa.JSON))
     connection = op.get_bind()
     for kind, name, info in connection.execute(sa.select(securables).where(securables.c.kind.in_(_OPEN))).all():

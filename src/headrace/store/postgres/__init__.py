@@ -1,0 +1,1 @@
+"""The store in PostgreSQL, which servers on several machines can share."""

@@ -1,0 +1,88 @@
+"""The processes that use a PostgreSQL store: notifications wake them, and a shared lock shows the servers."""
+
+import select
+import socket
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager, suppress
+from threading import Event, Thread
+from typing import Any
+
+from psycopg import sql
+
+from headrace.model.errors import UnavailableError
+from headrace.store.database import Bell, Database, Lead, Peers
+from headrace.store.postgres import lease
+from headrace.store.postgres.connections import LOCK_CLASS, SERVING_LOCK, Address, Line
+
+_LONGEST_NOTE = 7_999
+_RECONNECT_SECONDS = 0.5
+_IS_SERVED = f"SELECT EXISTS ({lease.holders_of(SERVING_LOCK)})"
+
+
+class PostgresPeers(Peers):
+    many_servers = True
+
+    def __init__(self, address: Address, ask: Callable[[str], Any], fenced: Callable[[int], Database]) -> None:
+        self._address = address
+        self._ask = ask
+        self._fenced = fenced
+        self._lease_line = Line(address, "SET lock_timeout = '1s'")
+
+    def ring(self, bell: Bell, note: str = "") -> bool:
+        notify = sql.SQL("NOTIFY {}, {}; ").format(sql.Identifier(bell), note if len(note) <= _LONGEST_NOTE else "")
+        with suppress(UnavailableError):
+            return bool(self._ask(notify.as_string() + _IS_SERVED))
+        return False
+
+    @contextmanager
+    def listening(self, bell: Bell, heard: Callable[[str], object]) -> Iterator[None]:
+        line = Line(self._address, sql.SQL("LISTEN {}").format(sql.Identifier(bell)).as_string())
+        stopped, stopper = socket.socketpair()
+
+        def listen() -> None:
+            while True:
+                with suppress(UnavailableError), line.connected() as connection:
+                    # It may have rung while there was no connection.
+                    heard("")
+                    while stopped.fileno() not in select.select([connection.fileno(), stopped.fileno()], [], [])[0]:
+                        for notification in connection.notifies(timeout=0):
+                            heard(notification.payload)
+                if select.select([stopped], [], [], _RECONNECT_SECONDS)[0]:
+                    return
+
+        with closing(line), stopped, _alongside(listen, stopper.close):
+            yield
+
+    @contextmanager
+    def serving(self) -> Iterator[None]:
+        line, stopped = Line(self._address, f"SELECT pg_advisory_lock_shared({LOCK_CLASS}, {SERVING_LOCK})"), Event()
+
+        def stay() -> None:
+            while not stopped.wait(lease.RENEWAL_SECONDS):
+                with suppress(UnavailableError):
+                    line.ask(lease.END_SILENT_WRITER)
+
+        with closing(line):
+            line.ask(lease.END_SILENT_WRITER)
+            with _alongside(stay, stopped.set):
+                yield
+
+    def is_served(self) -> bool:
+        return bool(self._ask(_IS_SERVED))
+
+    def try_to_lead(self) -> Lead | None:
+        return lease.try_to_take(self._lease_line, self._fenced)
+
+    def close(self) -> None:
+        self._lease_line.close()
+
+
+@contextmanager
+def _alongside(work: Callable[[], None], stop: Callable[[], None]) -> Iterator[None]:
+    thread = Thread(target=work, name=work.__name__, daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        stop()
+        thread.join()

@@ -1,0 +1,90 @@
+"""Transactions in a SQLite file."""
+
+import sqlite3
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
+from pathlib import Path
+from typing import cast
+
+from sqlalchemy import URL, Connection, create_engine, event
+from sqlalchemy.exc import DBAPIError, IntegrityError
+
+from headrace.model.errors import InvalidParameterError, UnavailableError
+from headrace.model.locks import held
+from headrace.store import receipts
+from headrace.store.database import WRITE_WAIT_SECONDS, Database, prepare
+from headrace.store.local_peers import LocalPeers
+
+
+class SqliteDatabase(Database):
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._pool = create_engine(
+            URL.create("sqlite", database=str(path)),
+            # The driver's own BEGIN is deferred, and a deferred writer fails at once when another wrote first.
+            connect_args={"isolation_level": None, "timeout": WRITE_WAIT_SECONDS},
+            max_overflow=-1,
+        )
+        event.listen(self._pool, "connect", _configure)
+        # Turning a new file to WAL does not wait for other connections, so those who open it take turns.
+        with held(path.with_suffix(".lock")), self.write() as connection:
+            self.workspace = prepare(connection)
+        self.peers = LocalPeers(self, path.with_name("run"))
+
+    @contextmanager
+    def read(self) -> Iterator[Connection]:
+        with self._transaction("BEGIN") as connection:
+            yield connection
+
+    @contextmanager
+    def write(self) -> Iterator[Connection]:
+        with self._transaction("BEGIN IMMEDIATE") as connection:
+            driver = _driver(connection)
+            changes = driver.total_changes
+            yield connection
+            if (ticket := receipts.current_ticket.get()) and driver.total_changes != changes:
+                receipts.note(connection, ticket)
+
+    @contextmanager
+    def commit_watch(self) -> Iterator[Callable[[], bool]]:
+        seen = None
+        with self._pool.connect() as connection:
+
+            def has_changed() -> bool:
+                nonlocal seen
+                before, seen = seen, _driver(connection).execute("PRAGMA data_version").fetchone()
+                return bool(seen != before)
+
+            yield has_changed
+
+    def copy_to(self, path: Path) -> None:
+        try:
+            with self._pool.connect() as connection, closing(sqlite3.connect(path)) as copy:
+                _driver(connection).backup(copy)
+        except sqlite3.Error as error:
+            raise UnavailableError(f"Cannot copy the database {self._path}: {error}") from error
+
+    def close(self) -> None:
+        self._pool.dispose()
+
+    @contextmanager
+    def _transaction(self, begin: str) -> Iterator[Connection]:
+        try:
+            with self._pool.begin() as connection:
+                connection.exec_driver_sql(begin)
+                yield connection
+        except IntegrityError:
+            raise
+        except OverflowError as error:
+            raise InvalidParameterError("A number is too large.") from error
+        except DBAPIError as error:
+            raise UnavailableError(f"Cannot use the database {self._path}: {error.orig}") from error
+
+
+def _driver(connection: Connection) -> sqlite3.Connection:
+    return cast(sqlite3.Connection, connection.connection.driver_connection)
+
+
+def _configure(connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+        connection.execute(f"PRAGMA {pragma}")
