@@ -41,13 +41,13 @@ def without_aws(environment):
 
 
 @contextmanager
-def running_s3(folder):
+def running_s3(folder, host="127.0.0.1"):
     if not shutil.which("weed"):
         (pytest.fail if os.environ.get("HEADRACE_TEST_S3") else pytest.skip)("SeaweedFS's `weed` is not on PATH.")
     ports = dict(zip(_PORTS, _free_ports(len(_PORTS)), strict=True))
     (folder / "identities.json").write_text(json.dumps({"identities": _IDENTITIES}))
     command = [
-        *("weed", "server", "-s3", "-ip=127.0.0.1", "-ip.bind=127.0.0.1", "-master.telemetry=false"),
+        *("weed", "server", "-s3", f"-ip={host}", f"-ip.bind={host}", "-master.telemetry=false"),
         *("-dir=.", "-s3.config=identities.json", "-s3.port.iceberg=0", "-master.volumeSizeLimitMB=64"),
         *("-filer.localSocket=filer.sock", "-s3.localSocket=s3.sock", "-volume.minFreeSpace=0"),
         *(f"{flag}={port}" for flag, port in ports.items()),
@@ -58,12 +58,12 @@ def running_s3(folder):
         log.open("w") as output,
         subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output) as process,
     ):
-        s3 = S3(f"http://127.0.0.1:{ports['-s3.port']}")
+        s3 = S3(f"http://{host}:{ports['-s3.port']}")
 
         def takes_objects():
             assert process.poll() is None, log.read_text()
             with suppress(httpx.HTTPError):
-                s3.http.post(f"http://127.0.0.1:{ports['-filer.port']}/buckets/{s3.bucket}/")
+                s3.http.post(f"http://{host}:{ports['-filer.port']}/buckets/{s3.bucket}/")
                 return s3.http.put("ready", content=b".").is_success
 
         try:
