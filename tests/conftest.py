@@ -1,8 +1,30 @@
 import pytest
 
+from tests.support import databases
 from tests.support.commands import Project
 from tests.support.servers import Server
 from tests.support.world import World
+
+
+def pytest_configure(config):
+    config.addinivalue_line(
+        "markers", "sqlite: about SQLite itself, so it uses that whatever HEADRACE_TEST_DATABASE says"
+    )
+
+
+def pytest_unconfigure():
+    databases.stop()
+
+
+@pytest.fixture
+def database_kind(request):
+    return "sqlite" if request.node.get_closest_marker("sqlite") else databases.USUAL
+
+
+@pytest.fixture(autouse=True)
+def _databases_of_the_test(database_kind):
+    with databases.of_one_test(database_kind):
+        yield
 
 
 @pytest.fixture

@@ -4,6 +4,7 @@ import pytest
 from databricks.sdk.errors import InvalidParameterValue, NotFound, PermissionDenied
 from databricks.sdk.service.settings import Config, DestinationType
 
+from tests.support import databases
 from tests.support.receivers import HttpReceiver
 from tests.support.servers import ADMIN_TOKEN, unique
 
@@ -32,7 +33,7 @@ def test_secrets_are_write_only_and_sealed(server, kind, fields, expected):
         "destination_type": expected,
         "config": {kind: {f"{name}_set": True for name in fields}},
     }
-    assert not any(b"very-secret" in file.read_bytes() for file in server.home.glob("headrace.db*"))
+    assert b"very-secret" not in databases.stored_bytes(server.home)
 
 
 def test_update_list_and_delete(server):

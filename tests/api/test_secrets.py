@@ -1,9 +1,7 @@
 """Secrets through the real SDK and the command, and their key."""
 
-import sqlite3
 import subprocess
 from base64 import b64decode, b64encode
-from contextlib import closing
 
 import pytest
 from databricks.sdk.errors import PermissionDenied, ResourceAlreadyExists, ResourceDoesNotExist
@@ -14,6 +12,7 @@ from headrace.app.settings import Settings
 from headrace.model import limits
 from headrace.model.errors import InvalidStateError, LimitExceededError
 from headrace.service import secrets
+from tests.support import databases
 from tests.support.commands import result
 from tests.support.servers import unique
 
@@ -119,12 +118,11 @@ def test_a_full_scope_still_takes_a_new_value_for_a_key(backend, monkeypatch):
 
 
 def test_the_database_holds_neither_value_nor_key(backend):
-    stored = b"".join(path.read_bytes() for path in backend.home.root.glob("headrace.db*"))
+    stored = databases.stored_bytes(backend.home.root)
     assert b"plain words" not in stored
     assert backend.home.secrets_key.read_bytes().strip() not in stored
     assert backend.home.secrets_key.stat().st_mode & 0o777 == 0o600
-    with closing(sqlite3.connect(backend.home.database)) as database, database:
-        database.execute("UPDATE secrets SET key = 'moved', folded_key = 'moved'")
+    databases.execute(backend.home.root, "UPDATE secrets SET key = 'moved', folded_key = 'moved'")
     with pytest.raises(InvalidStateError):
         secrets.get_secret(backend, "s", "moved")
 

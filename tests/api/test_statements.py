@@ -1,15 +1,14 @@
 """The Statement Execution API, through the real SDK."""
 
 import json
-import sqlite3
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing
 
 import pytest
 from databricks.sdk.errors import NotFound, PermissionDenied
 from databricks.sdk.service.sql import ExecuteStatementRequestOnWaitTimeout, StatementParameterListItem, StatementState
 
 from headrace.model import limits
+from tests.support import databases
 from tests.support.servers import unique, until
 
 API = "/api/2.0/sql/statements"
@@ -142,10 +141,10 @@ def test_more_waiters_than_threads_leave_the_server_answering_and_get_an_id_when
     # While the agent stands still no statement ends, and none takes memory.
     (agent,) = server.project.processes("executors.local.agent")
     agent.suspend()
-    with ThreadPoolExecutor(45) as pool, closing(sqlite3.connect(server.home / "headrace.db")) as database:
+    with ThreadPoolExecutor(45) as pool:
         body = {"statement": "SELECT 1", "warehouse_id": "w", "wait_timeout": "50s"}
         waiters = [pool.submit(server.post, API, **body) for _ in range(45)]
-        until(lambda: database.execute("SELECT count(*) FROM runs").fetchone() == (46,))
+        until(lambda: databases.execute(server.home, "SELECT count(*) FROM runs") == [(46,)])
         assert server.get("list")["jobs"]
         assert not any(each.done() for each in waiters)
         server.process.terminate()
@@ -157,8 +156,9 @@ def test_a_result_is_deleted_after_an_hour(own_server):
     server = own_server.start()
     old, new = (execute(server, "SELECT 1").statement_id for _ in range(2))
     server.stop()
-    with closing(sqlite3.connect(server.home / "headrace.db")) as database, database:
-        database.execute("UPDATE rounds SET end_time = end_time - ? WHERE run_id = ?", (limits.STATEMENT_KEPT_MS, old))
+    databases.execute(
+        server.home, f"UPDATE rounds SET end_time = end_time - {limits.STATEMENT_KEPT_MS} WHERE run_id = {old}"
+    )
     server.start()
     until(lambda: server.http.get(f"{API}/{old}").status_code == 404)
     assert server.get(f"{API}/{new}")["result"]["data_array"] == [["1"]]

@@ -9,6 +9,7 @@ from databricks.sdk.config import Config
 from databricks.sdk.errors import InvalidParameterValue, NotFound, PermissionDenied
 
 from headrace.model.access import PrincipalKind
+from tests.support import databases
 from tests.support.servers import ADMIN_TOKEN
 
 GRANT = {"grant_type": "client_credentials"}
@@ -39,8 +40,7 @@ def test_a_user_makes_lists_and_revokes_their_own_tokens(server):
     assert (info.comment, info.expiry_time - info.creation_time) == ("laptop", 600_000)
     assert list(api.list())[1:] == [info]
     assert server.sdk(made.token_value).current_user.me().user_name == name
-    stored = [*server.home.glob("headrace.db*"), server.log_file]
-    assert all(made.token_value.encode() not in file.read_bytes() for file in stored)
+    assert made.token_value.encode() not in databases.stored_bytes(server.home) + server.log_file.read_bytes()
     with pytest.raises(NotFound):
         server.sdk(other).tokens.delete(info.token_id)
     api.delete(info.token_id)

@@ -17,6 +17,8 @@ from tests.support.commands import state
 from tests.support.crashes import gated, start
 from tests.support.servers import until
 
+pytestmark = pytest.mark.sqlite
+
 
 class SmallDisk:
     """A tmpfs on the home, in a mount namespace that only the server and its tasks are in."""

@@ -90,6 +90,7 @@ def test_the_outbox_counts_a_duration_warning_only_from_its_time(world, scrape):
     assert outbox() == [0, 2, 0]
 
 
+@pytest.mark.sqlite
 def test_a_scrape_reads_no_history(world):
     queries = []
     with world.database.read() as connection:

@@ -6,17 +6,17 @@ HEADRACE_TEST_KILLS says how often. HEADRACE_TEST_SEED chooses the work and the 
 import os
 import random
 import signal
-import sqlite3
 import time
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import cycle, pairwise
 from threading import Event
 
 import httpx
 import psutil
 
+from tests.support import databases
 from tests.support.commands import state
 from tests.support.servers import ADMIN_TOKEN, bearer, unique, until
 
@@ -163,7 +163,10 @@ def kill_repeatedly(server, start_seconds, workers):
 
 
 def has_opened_the_store(process):
-    return any(file.path.endswith("headrace.db") for file in psutil.Process(process.pid).open_files())
+    server = psutil.Process(process.pid)
+    if databases.USUAL == "postgres":
+        return any(each.raddr for each in server.net_connections())
+    return any(file.path.endswith("headrace.db") for file in server.open_files())
 
 
 def all_runs(server):
@@ -229,6 +232,6 @@ def test_every_acknowledged_run_ends_and_every_attempt_starts_once(own_server, t
     assert server.stop() == 0
     assert server.project.processes() == []
     assert list(server.home.glob("spool-*/*.jsonl")) == []
-    with closing(sqlite3.connect(server.home / "headrace.db")) as database:
-        assert database.execute("PRAGMA integrity_check").fetchall() == [("ok",)]
+    if databases.USUAL == "sqlite":
+        assert databases.execute(server.home, "PRAGMA integrity_check") == [("ok",)]
     print(f"\n{KILLS} kills, {early} of them during start-up: {len(runs)} runs, {len(starts)} attempts started once")

@@ -8,6 +8,7 @@ import subprocess
 
 import httpx
 
+from tests.support import databases
 from tests.support.commands import state
 from tests.support.servers import ADMIN, bearer, until
 
@@ -23,7 +24,7 @@ def test_the_first_start_makes_an_admin_and_shows_the_token_once(own_server):
     assert server.url.startswith("http://127.0.0.1:")
     assert f"{server.url}/login?token={token}" in printed
     assert f"export DATABRICKS_HOST={server.url}" in printed
-    assert all(token.encode() not in file.read_bytes() for file in server.home.glob("headrace.db*"))
+    assert token.encode() not in databases.stored_bytes(server.home)
 
     server.start()
     assert server.get("get", job_id=server.create(token=token), token=token)["creator_user_name"] == ADMIN

@@ -1,7 +1,6 @@
 """One run's or command's fault harms no other, and a failed commit loses nothing."""
 
-import sqlite3
-from contextlib import closing, contextmanager
+from contextlib import contextmanager
 from types import SimpleNamespace
 
 import pytest
@@ -14,19 +13,31 @@ from headrace.model.errors import UnavailableError
 from headrace.model.work import Ending
 from headrace.rules import progress
 from headrace.store import inbox, tables
+from tests.support import databases
 from tests.support.jobs import condition, job, run_job, task
 from tests.support.world import HANG, outcomes, results
 
 HEALTHY = job(task("x"), task("y", "x"))
+REFUSALS = {
+    "sqlite": (
+        "CREATE TRIGGER no_room BEFORE UPDATE ON workspace BEGIN SELECT RAISE(ABORT, 'disk full'); END",
+        "DROP TRIGGER no_room",
+    ),
+    "postgres": (
+        "CREATE FUNCTION no_room() RETURNS trigger AS 'BEGIN RAISE ''disk full''; END' LANGUAGE plpgsql; "
+        "CREATE TRIGGER no_room BEFORE UPDATE ON workspace EXECUTE FUNCTION no_room()",
+        "DROP FUNCTION no_room CASCADE",
+    ),
+}
 
 
 @contextmanager
 def refusing_writes(world):
     """Ids are written last, so the whole batch has been decided and all but saved when this strikes."""
-    with closing(sqlite3.connect(world.backend.home.database)) as other:
-        other.execute("CREATE TRIGGER full BEFORE UPDATE ON workspace BEGIN SELECT RAISE(ABORT, 'disk full'); END")
-        yield
-        other.execute("DROP TRIGGER full")
+    begin, end = REFUSALS[databases.USUAL]
+    databases.execute(world.backend.home.root, begin)
+    yield
+    databases.execute(world.backend.home.root, end)
 
 
 def start_command(saved):

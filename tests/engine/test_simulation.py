@@ -20,7 +20,9 @@ from headrace.model.work import Ending
 from headrace.rules.live_run import LiveRun
 from headrace.service.runs import find_run
 from headrace.store import runs
+from tests.support.databases import USUAL
 from tests.support.jobs import condition, for_each, job, on, run_job, task
+from tests.support.postgres import needs_postgres
 from tests.support.world import World, all_runs
 
 RUN_IFS = ["ALL_SUCCESS"] * 4 + ["AT_LEAST_ONE_SUCCESS", "NONE_FAILED", "ALL_DONE", "AT_LEAST_ONE_FAILED", "ALL_FAILED"]
@@ -239,7 +241,13 @@ def check_finished(history, launched):
         assert not any(attempt.status.unsuccessful for attempt in history.latest.values())
 
 
-@pytest.mark.parametrize("seed", range(int(os.environ.get("HEADRACE_TEST_SEEDS", "30"))), ids="seed-{}".format)
+SEEDS = [
+    *(pytest.param(USUAL, seed, id=f"seed-{seed}") for seed in range(int(os.environ.get("HEADRACE_TEST_SEEDS", "30")))),
+    *(pytest.param("postgres", seed, id=f"postgres-{seed}", marks=needs_postgres) for seed in range(3)),
+]
+
+
+@pytest.mark.parametrize(("database_kind", "seed"), SEEDS)
 def test_simulation(tmp_path, seed, caplog):
     world = Simulation(tmp_path, seed)
     for step in range(120):

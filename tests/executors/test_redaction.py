@@ -9,6 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headrace.executors.local.redaction import Redactor
+from tests.support import databases
 from tests.support.servers import unique, until
 
 VALUE = 'hunter-ž"2\nsecond line'
@@ -74,7 +75,7 @@ def test_log_error_exit_value_and_page(server):
     assert outputs["raises"]["error"] == "KeyError: '[REDACTED]'"
     pages = [server.get("runs/export", run_id=tasks[key]["run_id"]) for key in ("exits", "raises")]
     assert "hunter" not in json.dumps([run, outputs, pages])
-    kept = b"".join(path.read_bytes() for path in (*server.home.glob("logs/*/*"), *server.home.glob("headrace.db*")))
+    kept = b"".join(path.read_bytes() for path in server.home.glob("logs/*/*")) + databases.stored_bytes(server.home)
     assert b"hunter" not in kept
     assert b64encode(VALUE.encode()) not in kept
 

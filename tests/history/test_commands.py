@@ -1,9 +1,8 @@
 """Export, retention and the system tables, through the real command and server."""
 
 import json
-import sqlite3
-from contextlib import closing
 
+from tests.support import databases
 from tests.support.servers import unique, until
 
 
@@ -60,13 +59,12 @@ def test_a_user_exports_and_queries_only_the_jobs_that_they_can_view(server, tmp
 def test_a_command_deletes_old_runs_while_it_works(project):
     project.define(project.script("a", "print('old')"))
     old = project.json("run")["run_id"]
-    with closing(sqlite3.connect(project.home / "headrace.db", isolation_level=None)) as database:
-        database.execute("UPDATE rounds SET end_time = end_time - 3 * 86400000")
-        (project.home / "run" / "swept").unlink(missing_ok=True)
-        release = project.pipe("release")
-        project.define(project.script("a", f"open({str(release)!r}).read()"))
-        process = project.start("run", env=project.environment | {"HEADRACE_HISTORY_DAYS": "2"})
-        until(lambda: not database.execute("SELECT 1 FROM runs WHERE run_id = ?", [old]).fetchall())
+    databases.execute(project.home, "UPDATE rounds SET end_time = end_time - 3 * 86400000")
+    (project.home / "run" / "swept").unlink(missing_ok=True)
+    release = project.pipe("release")
+    project.define(project.script("a", f"open({str(release)!r}).read()"))
+    process = project.start("run", env=project.environment | {"HEADRACE_HISTORY_DAYS": "2"})
+    until(lambda: not databases.execute(project.home, "SELECT 1 FROM runs WHERE run_id = :old", old=old))
     release.write_text("")
     project.finish(process)
     assert list(project.home.glob("logs/*/*")) == []

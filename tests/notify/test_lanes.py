@@ -163,7 +163,7 @@ def test_a_row_that_makes_no_message_and_a_deleted_run_hold_up_nothing(world, ho
     job_id = world.deploy(job(task("a"), **telling(webhook, "on_success")))
     broken, deleted, sound = (run(world, job_id) for _ in range(3))
     with world.database.write() as connection:
-        connection.exec_driver_sql("UPDATE deliveries SET round = 9 WHERE run_id = ?", (broken,))
+        connection.exec_driver_sql(f"UPDATE deliveries SET round = 9 WHERE run_id = {broken}")
     delete_run(world.backend, deleted)
     drain(world, lane(world, hook, webhook))
     assert [each.json["run"]["run_id"] for each in received(hook)] == [sound]
@@ -283,6 +283,7 @@ def test_the_usual_duration_is_the_median_of_earlier_successes(world):
     }
 
 
+@pytest.mark.sqlite
 def test_no_query_of_the_dispatcher_scans_a_table(world):
     a_run, queries = world.run(job(task("a"))).run, []
     with world.database.read() as connection:

@@ -4,8 +4,11 @@ from sqlalchemy.exc import IntegrityError
 
 from headrace.executors.scripted import Act
 from headrace.store import jobs, runs, tables
+from tests.support.databases import on_both
 from tests.support.jobs import condition, for_each, job, query, run_job, task
 from tests.support.world import FAIL, HANG, all_runs
+
+pytestmark = on_both
 
 
 def ids_in(history):

@@ -12,6 +12,8 @@ from textwrap import dedent
 
 import psutil
 
+from tests.support import databases
+
 REPOSITORY = Path(__file__).parents[2]
 HEADER = "# Databricks notebook source\n"
 
@@ -40,6 +42,8 @@ class Project:
         self.root.mkdir()
         self.environment = {name: value for name, value in os.environ.items() if not name.startswith("HEADRACE_")}
         self.environment["HEADRACE_HOME"] = str(self.home)
+        if url := databases.new_url():
+            self.environment["HEADRACE_DATABASE"] = url
         self.launcher = []
         """A command that every `headrace` is run through."""
         self._started = []

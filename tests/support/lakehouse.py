@@ -17,6 +17,7 @@ from headrace.lakehouse.catalog import Catalog
 from headrace.runtime.endpoint import Endpoint
 from headrace.service.authentication import ensure_admin
 from headrace.store.opening import open_database
+from tests.support import databases
 
 TOKEN = "task-token"
 USER = "tester"
@@ -25,14 +26,15 @@ USER = "tester"
 @contextmanager
 def opened_catalog(home):
     home.create()
-    with closing(open_database(home)) as database:
+    with closing(open_database(home, databases.url_for(home))) as database:
         yield Catalog(database, home)
 
 
 @contextmanager
 def served_catalog(home):
     """Gives the endpoint. Its socket listens at once, so a call waits for the server to start."""
-    with Session(Settings(home=home.root, user=USER)) as session, socket.create_server(("127.0.0.1", 0)) as listener:
+    settings = Settings(home=home.root, user=USER, database=databases.url_for(home))
+    with Session(settings) as session, socket.create_server(("127.0.0.1", 0)) as listener:
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         ensure_admin(session.backend, TOKEN)
         server = uvicorn.Server(uvicorn.Config(create_app(session.backend), log_config=None))

@@ -6,14 +6,13 @@ import signal
 import socket
 import subprocess
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from uuid import uuid4
 
 import psycopg
 import pytest
-
-from tests.support.servers import until
 
 # Debian keeps the server's programs off the path.
 _DEBIAN = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
@@ -49,7 +48,8 @@ class Postgres:
         with (self.folder / "log").open("a") as log:
             command = [self._programs / "postgres", "-D", self.folder / "data", *settings]
             self.process = subprocess.Popen(command, stdout=log, stderr=log, **self._options)
-        until(self._answers)
+        while not self._answers():
+            time.sleep(0.02)
 
     def crash(self):
         """With no checkpoint, so the next start recovers from its log."""
@@ -63,12 +63,15 @@ class Postgres:
     def url(self, name):
         return f"postgresql://headrace@127.0.0.1:{self.port}/{name}"
 
-    def new_database(self):
+    def new_database(self, options=""):
         """Gives its URL."""
         name = f"test_{uuid4().hex}"
-        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
-            connection.execute(f"CREATE DATABASE {name}")
+        self.execute(f"CREATE DATABASE {name} {options}")
         return self.url(name)
+
+    def execute(self, statement):
+        with psycopg.connect(self.url("postgres"), autocommit=True) as connection:
+            connection.execute(statement)
 
     def _answers(self):
         assert self.process.poll() is None, (self.folder / "log").read_text()

@@ -22,6 +22,7 @@ from headrace.store import jobs, triggers
 from headrace.store.opening import open_database
 from headrace.store.pages import EVERY_ROW
 from headrace.store.run_search import RunFilter, list_runs
+from tests.support import databases
 
 # Sunday 9 August 2026, 07:05 UTC.
 START = 1_786_259_100_000
@@ -33,7 +34,7 @@ class World:
     def __init__(self, folder, slots=100):
         home = Home(folder)
         home.create()
-        self.database = open_database(home)
+        self.database = open_database(home, databases.new_url())
         self.clock = VirtualClock(START)
         self.slots = slots
         self.quotas = Quotas()

@@ -3,7 +3,7 @@
 import secrets
 from abc import ABC, abstractmethod
 from collections.abc import Callable
-from contextlib import AbstractContextManager
+from contextlib import AbstractContextManager, ExitStack
 from enum import StrEnum
 from pathlib import Path
 
@@ -21,6 +21,10 @@ class Database(ABC):
     workspace: Workspace
     peers: "Peers"
 
+    def __init__(self) -> None:
+        self.resources = ExitStack()
+        """What closes with it."""
+
     @abstractmethod
     def read(self) -> AbstractContextManager[Connection]:
         """One consistent view, which blocks no writer."""
@@ -37,8 +41,8 @@ class Database(ABC):
     def copy_to(self, path: Path) -> None:
         """Into a SQLite file, as it is at one instant. Writers go on meanwhile."""
 
-    @abstractmethod
-    def close(self) -> None: ...
+    def close(self) -> None:
+        self.resources.close()
 
 
 class Bell(StrEnum):

@@ -9,6 +9,7 @@ from sqlalchemy import Connection, bindparam, case, func, select
 
 from headrace.model.deliveries import Channel, Delivery, DeliveryState, Event
 from headrace.model.destinations import PAGERDUTY
+from headrace.store.rows import without
 from headrace.store.tables import deliveries, destinations
 
 _INSERT = deliveries.insert()
@@ -28,12 +29,13 @@ _LINE = (
     select(deliveries.c.delivery_id, deliveries.c.run_id, deliveries.c.due_time)
     .where(_IS_IN_LINE)
     .order_by(deliveries.c.event_time, deliveries.c.delivery_id)
+    .execution_options(stream_results=True)
 )
 
 
 def insert(connection: Connection, new: Collection[Delivery]) -> None:
     if new:
-        connection.execute(_INSERT, [asdict(each) | {"delivery_id": None} for each in new])
+        connection.execute(_INSERT, [without(asdict(each), "delivery_id") for each in new])
 
 
 def take_back_warnings(connection: Connection, run_id: int, attempt_id: int | None, end_time: int) -> None:

@@ -7,6 +7,7 @@ from sqlalchemy import Connection, bindparam, func, select
 
 from headrace.model.destinations import Destination
 from headrace.store.pages import Window
+from headrace.store.rows import without
 from headrace.store.tables import destinations
 
 _ONE = select(destinations).where(destinations.c.destination_id == bindparam("id"))
@@ -35,7 +36,7 @@ def count(connection: Connection) -> int:
 
 
 def insert(connection: Connection, new: Destination) -> None:
-    connection.execute(destinations.insert(), asdict(new) | {"number": None})
+    connection.execute(destinations.insert(), without(asdict(new), "number"))
 
 
 def update(connection: Connection, changed: Destination) -> None:

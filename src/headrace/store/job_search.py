@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from sqlalchemy import ColumnElement, Connection, Select, Text, cast, exists, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Text, cast, exists, func, select
 
 from headrace.model.access import OWNER, Caller, Guarded
 from headrace.model.states import LifeCycle, Result, Status
@@ -17,11 +17,17 @@ from headrace.store.tables import jobs, permissions, principals, rounds, runs, s
 
 _LONGEST_ID = 15
 _WITH_SETTINGS = jobs.join(snapshots)
-_TAGS = snapshots.c.settings["tags"]
+_TAGS, _DEPLOYMENT = (func.json_extract(snapshots.c.settings, f"$.{key}") for key in ("tags", "deployment"))
+# The settings, or in SQLite only the parts that a list shows, which it cuts out faster than Python parses the rest.
+_LABELS = {
+    "sqlite": func.json_object("tags", _TAGS, "deployment", _DEPLOYMENT, type_=JSON),
+    "postgresql": snapshots.c.settings,
+}
 _OWNER = (
     select(principals.c.display_name)
     .join(permissions)
     .where(permissions.c.kind == Guarded.JOB, permissions.c.object_id == jobs.c.job_id, permissions.c.level == OWNER)
+    .limit(1)
 )
 _LAST_RESULT = (
     select(rounds.c.result)
@@ -72,9 +78,12 @@ def find_jobs(connection: Connection, viewer: Caller, wanted: JobFilter, *, offs
     else:
         job_ids = list(connection.scalars(matching.offset(offset).limit(limit)))
     owner = func.coalesce(_OWNER.scalar_subquery(), jobs.c.creator)
-    kind = snapshots.c.settings["deployment", "kind"].as_string()
-    statement = select(jobs.c.job_id, jobs.c.name, jobs.c.local, owner, _TAGS, kind).select_from(_WITH_SETTINGS)
-    found = {row[0]: Found(*row) for row in connection.execute(statement.where(jobs.c.job_id.in_(job_ids)))}
+    statement = select(jobs.c.job_id, jobs.c.name, jobs.c.local, owner, _LABELS[connection.dialect.name])
+    rows = connection.execute(statement.select_from(_WITH_SETTINGS).where(jobs.c.job_id.in_(job_ids)))
+    found = {
+        job_id: Found(job_id, name, local, its_owner, labels.get("tags"), (labels.get("deployment") or {}).get("kind"))
+        for job_id, name, local, its_owner, labels in rows
+    }
     return [found[job_id] for job_id in job_ids]
 
 
@@ -123,11 +132,12 @@ def _tagged(connection: Connection, matching: Select[int], tag: str, offset: int
     """Only settings whose text holds both ends of the tag are parsed, which is the slow part."""
     text, parts = cast(snapshots.c.settings, Text), tag.split("=")
     ends = json.dumps(parts[-1])[1:], json.dumps(parts[0])[:-1]
-    likely = matching.add_columns(_TAGS).select_from(_WITH_SETTINGS)
-    with connection.execute(likely.where(*(text.contains(end, autoescape=True) for end in ends))) as candidates:
+    likely = matching.add_columns(_LABELS[connection.dialect.name]).select_from(_WITH_SETTINGS)
+    likely = likely.where(*(text.contains(end, autoescape=True) for end in ends))
+    with connection.execute(likely.execution_options(stream_results=True)) as candidates:
         job_ids = (
             job_id
-            for job_id, tags in candidates
-            if any(tag in (key, f"{key}={value}") for key, value in (tags or {}).items())
+            for job_id, labels in candidates
+            if any(tag in (key, f"{key}={value}") for key, value in (labels.get("tags") or {}).items())
         )
         return list(islice(job_ids, offset, offset + limit))

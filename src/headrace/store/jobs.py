@@ -48,8 +48,8 @@ def load_job(connection: Connection, job_id: int) -> Job:
 
 
 def jobs_of_bundle(connection: Connection, bundle_path: str, *, local: bool) -> dict[str, Job]:
-    rows = connection.execute(select(jobs).where(jobs.c.bundle_path == bundle_path, jobs.c.local == local))
-    return {row.bundle_key: _job(row) for row in rows}
+    statement = select(jobs).where(jobs.c.bundle_path == bundle_path, jobs.c.local == local)
+    return {row.bundle_key: _job(row) for row in connection.execute(statement.order_by(jobs.c.bundle_key))}
 
 
 def list_jobs(connection: Connection, viewer: Caller, window: Window, *, name: str | None) -> list[Job]:

@@ -18,7 +18,7 @@ def jobs_of(connection: Connection, principal: Principal) -> dict[int, str]:
 def active_runs_of(connection: Connection, principal: Principal) -> list[int]:
     active = select(rounds.c.run_id).where(rounds.c.result.is_(None))
     statement = select(runs.c.run_id).where(runs.c.run_id.in_(active), runs.c.run_as == principal.name, ~runs.c.local)
-    return list(connection.scalars(statement))
+    return list(connection.scalars(statement.order_by(runs.c.run_id)))
 
 
 def rename_in_runs(connection: Connection, old: str, new: str) -> None:

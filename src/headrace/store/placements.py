@@ -23,6 +23,12 @@ def place_the_rest(connection: Connection, place: str) -> None:
     connection.execute(placements.insert().from_select(["attempt_id", "place"], unplaced.add_columns(literal(place))))
 
 
+def forget_all(connection: Connection) -> None:
+    """For a copy of the store, whose attempts run nowhere."""
+    connection.execute(placements.delete())
+    connection.execute(workspace.update().values(place=None))
+
+
 def put(connection: Connection, places: Mapping[int, str]) -> None:
     connection.execute(placements.delete().where(placements.c.attempt_id.in_(places)))
     connection.execute(placements.insert(), [{"attempt_id": key, "place": place} for key, place in places.items()])

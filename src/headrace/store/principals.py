@@ -13,8 +13,10 @@ _BY_NAME = select(principals).where(principals.c.folded_name == bindparam("name"
 _BY_ID = select(principals).where(principals.c.principal_id == bindparam("id"))
 _direct = select(memberships.c.group_id).where(memberships.c.member_id == bindparam("id")).cte(recursive=True)
 _above = _direct.union(select(memberships.c.group_id).where(memberships.c.member_id == _direct.c.group_id))
-_GROUPS = select(principals).where(
-    principals.c.principal_id.in_(select(_above)) | (principals.c.folded_name == EVERYONE)
+_GROUPS = (
+    select(principals)
+    .where(principals.c.principal_id.in_(select(_above)) | (principals.c.folded_name == EVERYONE))
+    .order_by(principals.c.principal_id)
 )
 
 

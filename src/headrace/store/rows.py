@@ -11,6 +11,11 @@ from headrace.store.tables import attempts
 _ATTEMPT_COLUMNS = [str(column.name) for column in attempts.c]
 
 
+def without(row: Json, key: str) -> Json:
+    """For a key that the database gives."""
+    return {name: value for name, value in row.items() if name != key}
+
+
 def run_row(run: Run) -> Json:
     return {
         "run_id": run.run_id,

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from enum import StrEnum
 
-from sqlalchemy import ColumnElement, Connection, exists, func, select
+from sqlalchemy import ColumnElement, Connection, Text, exists, func, select, type_coerce
 
 from headrace.model.access import Caller, Guarded
 from headrace.model.records import Run, RunType, Trigger
@@ -54,9 +54,9 @@ _RESULTS = {
     Ending.SKIPPED: [Result.MAXIMUM_CONCURRENT_RUNS_REACHED, Result.EXCLUDED, Result.DISABLED],
 }
 _ONE_TIME = runs.c.trigger == Trigger.ONE_TIME
-_INTERVAL = runs.c.cause["backfill"].as_string()
+_IS_BACKFILL = runs.c.cause.is_not(None) & type_coerce(runs.c.cause, Text).startswith('{"backfill": ')
 _STARTS: dict[Start, ColumnElement[bool]] = {
-    Start.BY_HAND: _ONE_TIME & runs.c.origin.is_(None) & _INTERVAL.is_(None),
+    Start.BY_HAND: _ONE_TIME & runs.c.origin.is_(None) & ~_IS_BACKFILL,
     Start.SCHEDULE: runs.c.trigger == Trigger.PERIODIC,
     Start.FILE_ARRIVAL: runs.c.trigger == Trigger.FILE_ARRIVAL,
     Start.TABLE_UPDATE: runs.c.trigger == Trigger.TABLE,
@@ -64,8 +64,8 @@ _STARTS: dict[Start, ColumnElement[bool]] = {
     Start.JOB_COMPLETION: runs.c.trigger == Trigger.JOB_COMPLETION,
     Start.CONTINUOUS: runs.c.trigger.in_([Trigger.CONTINUOUS, Trigger.CONTINUOUS_RESTART]),
     Start.RUN_JOB_TASK: runs.c.trigger == Trigger.RUN_JOB_TASK,
-    Start.BACKFILL: _ONE_TIME & _INTERVAL.is_not(None),
-    Start.COMMAND: _ONE_TIME & runs.c.origin.is_not(None) & _INTERVAL.is_(None),
+    Start.BACKFILL: _ONE_TIME & _IS_BACKFILL,
+    Start.COMMAND: _ONE_TIME & runs.c.origin.is_not(None) & ~_IS_BACKFILL,
 }
 
 IS_LATEST_ROUND = ~exists().where(_later.c.run_id == rounds.c.run_id, _later.c.number > rounds.c.number)

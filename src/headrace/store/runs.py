@@ -139,7 +139,7 @@ def active_rounds_of_job(connection: Connection, job_id: int) -> dict[int, Round
     # In this form the search begins with the few that are active, and not with all the job's runs.
     its_job = select(runs.c.job_id).where(runs.c.run_id == rounds.c.run_id).scalar_subquery()
     statement = select(rounds).where(rounds.c.result.is_(None), its_job == job_id)
-    return {row.run_id: rows.round_from(row) for row in connection.execute(statement)}
+    return {row.run_id: rows.round_from(row) for row in sorted(connection.execute(statement))}
 
 
 def run_id_of_token(connection: Connection, token: str) -> int | None:

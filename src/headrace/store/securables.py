@@ -27,7 +27,7 @@ class Securable:
 _KEY = (securables.c.kind == bindparam("of_kind")) & (securables.c.full_name == bindparam("name"))
 _ROWS = select(securables.c.kind, securables.c.full_name, securables.c.info)
 _FIND = _ROWS.where(_KEY)
-_CHILDREN = _ROWS.where(securables.c.parent == bindparam("name")).order_by(securables.c.full_name)
+_CHILDREN = _ROWS.where(securables.c.parent == bindparam("name")).order_by(*securables.c["full_name", "kind"])
 _INSERT = securables.insert()
 _UPDATE = securables.update().where(_KEY)
 _DELETE = securables.delete().where(_KEY)

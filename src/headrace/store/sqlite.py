@@ -18,6 +18,7 @@ from headrace.store.local_peers import LocalPeers
 
 class SqliteDatabase(Database):
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self._path = path
         self._pool = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -25,6 +26,7 @@ class SqliteDatabase(Database):
             connect_args={"isolation_level": None, "timeout": WRITE_WAIT_SECONDS},
             max_overflow=-1,
         )
+        self.resources.callback(self._pool.dispose)
         event.listen(self._pool, "connect", _configure)
         # Turning a new file to WAL does not wait for other connections, so those who open it take turns.
         with held(path.with_suffix(".lock")), self.write() as connection:
@@ -63,9 +65,6 @@ class SqliteDatabase(Database):
                 _driver(connection).backup(copy)
         except sqlite3.Error as error:
             raise UnavailableError(f"Cannot copy the database {self._path}: {error}") from error
-
-    def close(self) -> None:
-        self._pool.dispose()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:

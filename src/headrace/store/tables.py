@@ -13,6 +13,7 @@ from sqlalchemy import (
     Integer,
     LargeBinary,
     MetaData,
+    PrimaryKeyConstraint,
     Table,
     Text,
     false,
@@ -26,6 +27,14 @@ metadata = MetaData()
 # Only INTEGER makes a primary key SQLite's row id, and there it has 64 bits.
 _ID = BigInteger().with_variant(Integer, "sqlite")
 _JSON = JSON(none_as_null=True)
+
+
+def _long_text_index(name: str, *columns: str, unique: bool = False) -> list[Index]:
+    """PostgreSQL's ordered indexes refuse a key above 2,704 bytes, so there it has a hash of the first column."""
+    return [
+        Index(name, *columns, unique=unique).ddl_if(dialect="sqlite"),
+        Index(name, columns[0], postgresql_using="hash").ddl_if(dialect="postgresql"),
+    ]
 
 
 def _status() -> list[Column[Any] | CheckConstraint]:
@@ -83,8 +92,8 @@ jobs = Table(
     # For a job from a bundle: the bundle's workspace root path, and the job's key in it.
     Column("bundle_path", Text),
     Column("bundle_key", Text),
-    Index("jobs_by_bundle", "bundle_path", "bundle_key", "local", unique=True),
-    Index("jobs_by_name", "folded_name"),
+    *_long_text_index("jobs_by_bundle", "bundle_path", "bundle_key", "local", unique=True),
+    *_long_text_index("jobs_by_name", "folded_name"),
     Index("jobs_by_snapshot", "snapshot"),
 )
 
@@ -114,13 +123,24 @@ upstream_links = Table(
     Index("upstream_links_by_job", "job_id"),
 )
 
+PATH_HEAD_BYTES = 2_000
+"""As much of a path as fits in PostgreSQL's index."""
+
 # The paths that each file arrival trigger has seen below its location.
 seen_files = Table(
     "seen_files",
     metadata,
-    Column("trigger_id", BigInteger, ForeignKey("triggers.trigger_id", ondelete="CASCADE"), primary_key=True),
-    Column("path", LargeBinary, primary_key=True),
+    Column("trigger_id", BigInteger, ForeignKey("triggers.trigger_id", ondelete="CASCADE"), nullable=False),
+    Column("path", LargeBinary, nullable=False),
     Column("version", Text, nullable=False),
+    PrimaryKeyConstraint("trigger_id", "path").ddl_if(dialect="sqlite"),
+    Index(
+        "seen_files_by_path",
+        "trigger_id",
+        text(f"substr(path, 1, {PATH_HEAD_BYTES})"),
+        text("sha256(path)"),
+        unique=True,
+    ).ddl_if(dialect="postgresql"),
     sqlite_with_rowid=False,
 )
 
@@ -401,7 +421,7 @@ workspace_objects = Table(
     Column("path", Text, nullable=False),
     # Imported as a file, although it reads as a notebook.
     Column("raw", Boolean, nullable=False),
-    Index("workspace_objects_by_path", "path", unique=True),
+    *_long_text_index("workspace_objects_by_path", "path", unique=True),
     sqlite_autoincrement=True,
 )
 

@@ -24,11 +24,12 @@ def _live_rounds() -> Rows:
         source = source.outerjoin(attempt, attempt.c.attempt_id == callers[0])
         source = source.outerjoin(run, run.c.run_id == attempt.c.run_id)
         callers.insert(0, run.c.parent_attempt_id)
+    by_cron = type_coerce(runs.c.cause, Text).contains('"cron": true')
     return select(
         *rounds.c["round_id", "run_id", "start_time", "admitted_time", "end_time", "result", "code"],
         *runs.c["job_id", "name", "run_type"],
         type_coerce(rounds.c.parameters, Text).label("parameters"),
-        case((runs.c.cause["cron"].as_boolean(), "CRON"), else_=runs.c.trigger).label("trigger"),
+        case((by_cron, "CRON"), else_=runs.c.trigger).label("trigger"),
         runs.c.parent_attempt_id.label("source_attempt_id"),
         func.coalesce(*callers).label("root_attempt_id"),
     ).select_from(source)

@@ -25,7 +25,7 @@ def valid(connection: Connection, kind: TokenKind, now: int, principal_id: int |
     statement = select(tokens).where(tokens.c.kind == kind, ~tokens.c.expiry_time.between(1, now))
     if principal_id is not None:
         statement = statement.where(tokens.c.principal_id == principal_id)
-    return [_token(row) for row in connection.execute(statement.order_by(tokens.c.created_time))]
+    return [_token(row) for row in connection.execute(statement.order_by(tokens.c.created_time, tokens.c.token_id))]
 
 
 def delete(connection: Connection, token_id: str) -> None:

@@ -16,8 +16,13 @@ _IN_STATE = [field.name for field in fields(JobTrigger) if field.name not in tri
 _ORDERED = select(triggers).order_by(triggers.c.job_id, triggers.c.position)
 _BY_ID = select(triggers).where(triggers.c.trigger_id == bindparam("id"))
 _OF_JOB = _ORDERED.where(triggers.c.job_id == bindparam("id"))
-_FOLLOWERS = select(triggers).join(upstream_links).where(upstream_links.c.job_id == bindparam("id"))
-_DUE = select(triggers).where(triggers.c.due_time <= bindparam("now")).order_by(triggers.c.due_time)
+_FOLLOWERS = (
+    select(triggers)
+    .join(upstream_links)
+    .where(upstream_links.c.job_id == bindparam("id"))
+    .order_by(triggers.c.trigger_id)
+)
+_DUE = select(triggers).where(triggers.c.due_time <= bindparam("now")).order_by(*triggers.c["due_time", "trigger_id"])
 _NEXT_DUE = select(func.min(triggers.c.due_time))
 _UPDATE = triggers.update().where(triggers.c.trigger_id == bindparam("id"))
 

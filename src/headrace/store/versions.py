@@ -16,9 +16,15 @@ _VERSION = Table(
 
 
 def bring_up_to_date(connection: Connection) -> None:
-    if not inspect(connection).has_table(_VERSION.name):
+    present = set(inspect(connection).get_table_names())
+    is_ours = {_VERSION.name, "workspace"} <= present
+    if not is_ours and (taken := present & {_VERSION.name, *metadata.tables}):
+        raise InvalidStateError(
+            f"The database has another program's table {min(taken)}. Give Headrace a database of its own."
+        )
+    if not is_ours:
         # The migrations give the same schema (a test holds that), but importing Alembic costs a quarter second.
-        metadata.create_all(connection)
+        metadata.create_all(connection, checkfirst=False)
         _VERSION.create(connection)
         connection.execute(_VERSION.insert().values(version_num=SCHEMA_VERSION))
         return

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import Connection, bindparam, select
 
 from headrace.model.access import Guarded
 from headrace.store.tables import permissions
@@ -28,9 +28,9 @@ def find_path(connection: Connection, object_id: int) -> str | None:
 
 
 def paths_below(connection: Connection, folder: str) -> list[str]:
-    prefix = f"{folder}/" if folder else ""
-    # SQLite's LIKE would ignore case.
-    return list(connection.scalars(select(objects.c.path).where(func.substr(objects.c.path, 1, len(prefix)) == prefix)))
+    # LIKE would ignore case. "0" is the character after "/".
+    below = (objects.c.path >= f"{folder}/", objects.c.path < f"{folder}0") if folder else ()
+    return list(connection.scalars(select(objects.c.path).where(*below).order_by(objects.c.path)))
 
 
 def is_raw(connection: Connection, path: str) -> bool:

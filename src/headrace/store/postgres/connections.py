@@ -25,23 +25,32 @@ _SET_UP = f"""
 """
 # SQLSTATE classes: a connection that failed, a server that is shutting down, and one that is read-only now.
 _AWAY = ("08", "57P", "25006")
+_MALFORMED = (
+    "The database's URL is not like postgresql://user:password@host:5432/name. "
+    "In a password, write % as %25, / as %2F and @ as %40."
+)
 
 
 class Address:
     def __init__(self, url: str) -> None:
         try:
             given = conninfo_to_dict(url)
-        except psycopg.Error:
+        except (psycopg.Error, UnicodeError):
             # The driver's reason quotes the URL, with its password.
-            raise InvalidParameterError("The database's URL is not like postgresql://user@host:5432/name.") from None
+            raise InvalidParameterError(_MALFORMED) from None
+        # A bare @ or / in a password puts a part of it into these, and errors quote them.
+        if any("@" in str(given.get(part, "")) for part in ("host", "port", "dbname")):
+            raise InvalidParameterError(_MALFORMED)
         self.name = f"{given.get('dbname', '')} at {given.get('host', 'localhost')}"
         # The name tells which connections are one process's. Transactions are begun by hand, to save round trips.
         own = {"application_name": f"headrace {uuid4().hex}", "autocommit": True, "client_encoding": "utf8"}
         self.options: dict[str, Any] = _PATIENCE | {"target_session_attrs": "read-write"} | given | own
 
     def failure(self, error: BaseException | None) -> HeadraceError:
-        if isinstance(error, psycopg.errors.NumericValueOutOfRange):
+        if isinstance(error, OverflowError | psycopg.errors.NumericValueOutOfRange):
             return InvalidParameterError("A number is too large.")
+        if isinstance(error, psycopg.errors.ProgramLimitExceeded):
+            return InvalidParameterError(f"A name or value is too long for PostgreSQL: {error.diag.message_primary}.")
         state = getattr(error, "sqlstate", None)
         is_away = state.startswith(_AWAY) if state else isinstance(error, psycopg.OperationalError)
         reason = str(error).partition("\n")[0]

@@ -16,10 +16,11 @@ from sqlalchemy import Connection, create_engine, event
 from sqlalchemy.exc import DBAPIError, IntegrityError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 
-from headrace.model.errors import DatabaseAwayError, NotLeadingError, UnavailableError, UnsureError
+from headrace.model.errors import DatabaseAwayError, InvalidStateError, NotLeadingError, UnavailableError, UnsureError
 from headrace.store import receipts
 from headrace.store.copying import copy_rows
 from headrace.store.database import WRITE_WAIT_SECONDS, Database, prepare
+from headrace.store.postgres import dialect
 from headrace.store.postgres.connections import TAKE_WRITE_LOCK, Address, last_value, set_up
 from headrace.store.postgres.peers import PostgresPeers
 from headrace.store.sqlite import SqliteDatabase
@@ -33,22 +34,29 @@ class PostgresDatabase(Database):
     peers: PostgresPeers
 
     def __init__(self, url: str) -> None:
+        super().__init__()
         self._address = Address(url)
         self._pool = create_engine(
-            "postgresql+psycopg://",
+            dialect.URL,
             connect_args=self._address.options,
             pool_size=_KEPT_CONNECTIONS,
             max_overflow=_EXTRA_CONNECTIONS,
             pool_use_lifo=True,
             use_native_hstore=False,
         )
-        event.listen(self._pool, "connect", lambda connection, _record: set_up(connection))
+        event.listen(self._pool, "connect", _configure)
         # Waiting writers would otherwise use up the connections.
         self._turn = Lock()
         self._epoch = 0
         self.peers = PostgresPeers(self._address, self._ask, self._fenced)
-        with self.write() as connection:
-            self.workspace = prepare(connection)
+        with self.resources:
+            self.resources.callback(self._pool.dispose)
+            self.resources.callback(self.peers.close)
+            with self.write() as connection:
+                if (encoding := _driver(connection).info.parameter_status("server_encoding")) != "UTF8":
+                    raise InvalidStateError(f"The database {self._address.name} has the encoding {encoding}, not UTF8.")
+                self.workspace = prepare(connection)
+            self.resources = self.resources.pop_all()
 
     @contextmanager
     def read(self) -> Iterator[Connection]:
@@ -88,10 +96,6 @@ class PostgresDatabase(Database):
         with closing(SqliteDatabase(path)) as file, self.read() as source, file.write() as target:
             copy_rows(source, target)
 
-    def close(self) -> None:
-        self.peers.close()
-        self._pool.dispose()
-
     def _fenced(self, epoch: int) -> Self:
         view = copy(self)
         view._epoch = epoch
@@ -126,7 +130,7 @@ class PostgresDatabase(Database):
             raise
         except DBAPIError as error:
             raise self._address.failure(error.orig) from error
-        except (psycopg.Error, PoolTimeoutError) as error:
+        except (psycopg.Error, PoolTimeoutError, OverflowError) as error:
             raise self._address.failure(error) from error
 
     def _begin(self, statements: str) -> tuple[Connection, Any]:
@@ -149,6 +153,11 @@ class PostgresDatabase(Database):
             if error.connection_invalidated:
                 raise UnsureError from error
             raise
+
+
+def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
+    set_up(connection)
+    dialect.adapt_values(connection)
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:

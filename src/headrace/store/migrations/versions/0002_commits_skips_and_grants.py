@@ -22,6 +22,8 @@ def upgrade() -> None:
         sa.Column("hash", sa.Text, nullable=False),
     )
     _make_room_for_machines()
+    if op.get_bind().dialect.name == "postgresql":
+        _let_keys_be_long()
     _keep_access_open()
 
 
@@ -39,6 +41,18 @@ def _make_room_for_machines() -> None:
         sa.Column("attempt_id", row_id, sa.ForeignKey("attempts.attempt_id", ondelete="CASCADE"), primary_key=True),
         sa.Column("place", sa.Text, nullable=False),
     )
+
+
+def _let_keys_be_long() -> None:
+    for index, table, column in (
+        ("jobs_by_bundle", "jobs", "bundle_path"),
+        ("jobs_by_name", "jobs", "folded_name"),
+        ("workspace_objects_by_path", "workspace_objects", "path"),
+    ):
+        op.drop_index(index)
+        op.create_index(index, table, [column], postgresql_using="hash")
+    op.drop_constraint("seen_files_pkey", "seen_files")
+    op.execute("CREATE UNIQUE INDEX seen_files_by_path ON seen_files (trigger_id, substr(path, 1, 2000), sha256(path))")
 
 
 def _keep_access_open() -> None:
