@@ -3,17 +3,24 @@ BIN := .venv/bin
 INSTALLED := .venv/installed
 AIRFLOW_TESTS := tests/clients/airflow
 SPARK_TESTS := tests/differential
+# Ray runs only where there is no route out.
+ISOLATED := $(BIN)/python -m tests.cluster.isolation
 
-.PHONY: demo test test-faults test-airflow test-spark lint benchmark pictures pins
+.PHONY: demo test test-postgres test-faults test-airflow test-spark lint benchmark pictures pins
 
 demo: $(INSTALLED)
 	$(BIN)/headrace run --bundle examples/call_records
 
+# It ends with what it left out, and why.
 test: $(INSTALLED)
-	$(BIN)/pytest --numprocesses auto
+	$(BIN)/pytest --numprocesses auto -r fEs
+
+test-postgres: $(INSTALLED)
+	HEADRACE_TEST_DATABASE=postgres $(BIN)/pytest --numprocesses auto -r fEs --ignore tests/cluster
 
 test-faults: $(INSTALLED)
 	HEADRACE_TEST_KILLS=100 $(BIN)/pytest --capture no --timeout 3600 tests/app/test_random_kills.py
+	HEADRACE_TEST_TASKS=1000 $(ISOLATED) $(BIN)/pytest --capture no tests/cluster/inside/test_faults.py
 
 test-airflow: $(INSTALLED) .venv-airflow/installed
 	.venv-airflow/bin/pytest $(AIRFLOW_TESTS)
@@ -34,6 +41,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
 	$(BIN)/python benchmarks/pages.py
+	$(ISOLATED) $(BIN)/python -m benchmarks.cluster
 
 pictures: $(INSTALLED)
 	$(BIN)/python -m tests.web.pictures

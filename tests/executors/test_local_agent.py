@@ -40,6 +40,16 @@ def test_a_timeout_ends_the_whole_group_even_if_the_task_ignores_it(project):
     assert all(map(has_ended, pids(task)))
 
 
+def test_a_clean_exit_in_answer_to_a_cancel_is_no_success(project):
+    meeting = project.pipe("started")
+    code = "import signal, sys, time\nsignal.signal(signal.SIGTERM, lambda *_: sys.exit())\n"
+    project.define(project.script("a", f"{code}open({str(meeting)!r}, 'w').close()\ntime.sleep(1000)"))
+    command = project.start("run", "--json")
+    meeting.read_text()
+    command.terminate()
+    assert state(json.loads(project.finish(command, status=1).stdout)["tasks"][0]) == "CANCELED"
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM, signal.SIGHUP], ids=lambda number: number.name)
 def test_an_interrupt_cancels_the_run_and_leaves_no_process(project, number):
     meeting = project.pipe("started")

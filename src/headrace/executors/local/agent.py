@@ -57,6 +57,8 @@ class _Task:
     pid: int = 0
     ending: Ending | None = None
     """Why the agent is ending it."""
+    cut_short: bool = False
+    """Its code had not finished by then."""
 
 
 class Agent:
@@ -113,7 +115,8 @@ class Agent:
         self._selector.unregister(caller)
         with suppress(ConnectionError, ValueError):
             leader = Leader(**json.loads(caller.recv(_CHUNK_BYTES))["leader"])
-            if self._spool.admits(leader.epoch):
+            # An actor is its agent's only engine, and refuses deposed leaders itself.
+            if self._tied or self._spool.admits(leader.epoch):
                 self._follow(caller, leader)
                 return
             caller.sendall(b'{"superseded": true}\n')
@@ -215,6 +218,7 @@ class Agent:
     def _terminate(self, task: _Task, ending: Ending) -> None:
         if task.ending is None:
             task.ending = ending
+            task.cut_short = not journal.facts_in(task.journal).get("completed")
             self._alarms[task.attempt_id] = system_clock() + _GRACE_MS
             if task.pid:
                 kill_group(task.pid, signal.SIGTERM)
@@ -301,7 +305,7 @@ class Agent:
         task.recording.close()
         del self._tasks[task.attempt_id]
         self._alarms.pop(task.attempt_id, None)
-        verdict = {"ending": task.ending, "end_time": system_clock(), **facts}
+        verdict = {"ending": task.ending, "cut_short": task.cut_short, "end_time": system_clock(), **facts}
         if task.redactor.forms:
             verdict["output"] = task.redactor.in_document(journal.facts_in(task.journal)["output"])
         with suppress(OSError):
@@ -325,6 +329,8 @@ class Agent:
 
 def main() -> None:
     root, listener, mounts, bond = sys.argv[1:]
+    # Ray's threads block SIGINT, and tasks would inherit that.
+    signal.pthread_sigmask(signal.SIG_SETMASK, ())
     # Each running task takes three descriptors.
     _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
     with suppress(ValueError):

@@ -149,7 +149,8 @@ def _ending(facts: Json) -> tuple[Ending, str]:
     code = facts.get("exit_code")
     # A script may leave through os._exit(0). A notebook that does so has cells that never ran.
     is_script = facts.get("launch", {}).get("program") in (Program.SCRIPT, Program.WHEEL) and not facts["ending"]
-    if code == 0 and (facts.get("completed") or is_script):
+    # Code that answers SIGTERM with a clean exit has not done its work.
+    if code == 0 and (facts.get("completed") or is_script) and not facts.get("cut_short"):
         return Ending.SUCCEEDED, ""
     if facts["ending"]:
         return Ending(facts["ending"]), facts.get("cause", "")

@@ -120,7 +120,8 @@ class RayExecutor:
             try:
                 self._run_relay()
             except OSError as error:
-                self._note_trouble(f"Cannot start Ray's driver: {error}")
+                with self._changed:
+                    self._note_trouble("", f"Cannot start Ray's driver: {error}")
             self._closing.wait(_RELAY_PAUSE_SECONDS)
 
     def _run_relay(self) -> None:
@@ -134,6 +135,8 @@ class RayExecutor:
                 stdout=subprocess.PIPE,
                 stderr=log,
                 env=os.environ | QUIET_RAY,
+                # Ray puts a driver's folder first on its actors' import path.
+                cwd=self._relay_log.parent,
                 start_new_session=True,
             )
         writer = Thread(target=_write_orders, args=(orders, relay.stdin), name="ray-orders", daemon=True)
@@ -157,16 +160,17 @@ class RayExecutor:
                 case {"left": place}:
                     _log.warning("node_left", extra={"place": place})
                     self._ledger.note_left(place)
-                case {"trouble": trouble}:
-                    self._note_trouble(trouble)
+                case {"connected": True}:
+                    self._ledger.note_connected()
+                case {"trouble": reason, "address": address}:
+                    self._note_trouble(address, reason)
             for outcome in news.get("outcomes", ()):
                 self._ledger.note_outcome(news["place"], Outcome(**outcome))
             self._changed.notify_all()
 
-    def _note_trouble(self, trouble: str) -> None:
-        if trouble != self._ledger.trouble:
-            _log.warning("ray_trouble", extra={"reason": trouble})
-        self._ledger.trouble = trouble
+    def _note_trouble(self, address: str, reason: str) -> None:
+        if self._ledger.note_trouble(address, reason):
+            _log.warning("ray_trouble", extra={"reason": reason})
 
 
 def _write_orders(orders: SimpleQueue[Json | None], pipe: IO[bytes]) -> None:

@@ -15,6 +15,7 @@ from headrace.model.work import Ending, Launch, Outcome
 NO_NODE_SECONDS = 600
 # A node that is cut off ends its own tasks at the timeout, and their retries must not begin before that.
 _MARGIN_SECONDS = 3
+_TOLD_TROUBLES = 3
 
 
 @dataclass
@@ -46,8 +47,10 @@ class Ledger:
         self._node_timeout = node_timeout
         self._work = {attempt_id: _Work(place, is_stored=True) for attempt_id, place in stored.items()}
         self._members: dict[str, Member] = {}
-        self.trouble = ""
-        """The last reason that Ray or a node gave for not working."""
+        self._troubles: dict[str, str] = {}
+        """Why a node does not work, by its address. Ray itself has the empty one."""
+        self._has_looked = False
+        """Until the first relay has reached Ray or failed to, nobody can be missed."""
 
     @property
     def reaches_all_work(self) -> bool:
@@ -87,18 +90,33 @@ class Ledger:
             self._pass_on(attempt_id, work)
 
     def note_joined(self, member: Member, holding: list[int]) -> None:
+        home = home_of(member.place)
+        self._members = {place: each for place, each in self._members.items() if home_of(place) != home}
         self._members[member.place] = member
+        self._troubles.pop(member.address, None)
         for attempt_id, work in self._open().items():
             if work.place == member.place:
                 self._pass_on(attempt_id, work)
-            elif work.place and home_of(work.place) == home_of(member.place):
+            elif work.place and home_of(work.place) == home:
                 self._end(attempt_id, Ending.LOST, f"The node {member.address} was restarted while it ran this task.")
         for attempt_id in holding:
-            if not self._is_open_at(attempt_id, member.place):
+            # The rest are released after their commit. Until then, the next leader may need to hear of them.
+            if attempt_id not in self._work or self._work[attempt_id].place != member.place:
                 self._wiring.send(member.place, {"release": attempt_id})
+
+    def note_connected(self) -> None:
+        self._has_looked = True
+        self._troubles.clear()
+
+    def note_trouble(self, address: str, reason: str) -> bool:
+        """Says whether it is news."""
+        before, self._troubles[address] = self._troubles.get(address), reason
+        self._has_looked = True
+        return reason != before
 
     def note_left(self, place: str | None) -> None:
         """None is for all of them."""
+        self._has_looked = True
         self._members = {key: member for key, member in self._members.items() if place not in (key, None)}
 
     def note_outcome(self, place: str, outcome: Outcome) -> None:
@@ -110,7 +128,7 @@ class Ledger:
         room, now = Room(self._members.values(), ()), self._wiring.clock()
         for attempt_id, work in self._open().items():
             is_reachable = work.place in self._members if work.place else room.could_ever_fit(work.demand)
-            work.unreachable_seconds = 0 if is_reachable else work.unreachable_seconds + seconds
+            work.unreachable_seconds = 0 if is_reachable or not self._has_looked else work.unreachable_seconds + seconds
             if work.place:
                 if work.unreachable_seconds > self._node_timeout + _MARGIN_SECONDS:
                     self._end(attempt_id, Ending.LOST, "The Ray node that ran this task was lost.")
@@ -121,7 +139,8 @@ class Ledger:
 
     def _no_node(self, work: _Work) -> str:
         needs = ", ".join(f"{amount:g} {name}" for name, amount in work.demand.items())
-        return f"No Ray node {f'with {needs} ' if needs else ''}was free for this task. {self.trouble}".strip()
+        cause = f"No Ray node {f'with {needs} ' if needs else ''}was free for this task."
+        return " ".join([cause, *list(self._troubles.values())[-_TOLD_TROUBLES:]])
 
     def _open(self) -> dict[int, _Work]:
         return {attempt_id: work for attempt_id, work in self._work.items() if not work.outcome}

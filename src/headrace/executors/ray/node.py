@@ -9,6 +9,8 @@ from pathlib import Path
 from threading import Condition, Lock, Thread
 from uuid import uuid4
 
+import psutil
+
 from headrace.executors.local.executor import LocalExecutor
 from headrace.executors.local.spool import Spool
 from headrace.executors.local.upstream import connect_to
@@ -47,8 +49,8 @@ class Node:
         try:
             with self._joining:
                 terms = self._checked(given)
-                self._agent = self._agent or self._start_agent(terms)
-                self._agent.follow(Leader(terms.epoch, terms.url))
+                agent = self._agent or self._start_agent(terms)
+                agent.follow(Leader(terms.epoch, terms.url))
                 with self._changed:
                     self._terms, self._visit, self._untold = terms, uuid4().hex, []
                     self._changed.notify_all()
@@ -107,8 +109,8 @@ class Node:
     def _start_agent(self, terms: Terms) -> LocalExecutor:
         home = _claim_home(terms)
         self._place = f"{RAY}/{Spool(home).name()}/{uuid4().hex}"
-        environment = {name: value for name, value in os.environ.items() if not name.startswith("RAY_")}
-        agent = LocalExecutor(home, self._tokens.pop, Leader(terms.epoch, terms.url), terms.mounts, tied_to=environment)
+        leader = Leader(terms.epoch, terms.url)
+        agent = self._agent = LocalExecutor(home, self._tokens.pop, leader, terms.mounts, tied_to=_node_environment())
         agent.attach(self._note_outcome)
         Thread(target=_exit_when_cut_off, args=(terms.node_timeout,), daemon=True).start()
         return agent
@@ -141,6 +143,12 @@ class Node:
                 self._changed.notify_all()
         if not is_held and self._agent:
             self._agent.release(outcome.attempt_id)
+
+
+def _node_environment() -> dict[str, str]:
+    """As the raylet got it. Ray gives an actor its own debugger, and a limit of one thread."""
+    given = psutil.Process(os.getppid()).environ()
+    return {name: value for name, value in given.items() if name in os.environ and not name.startswith("RAY_")}
 
 
 def _claim_home(terms: Terms) -> Home:

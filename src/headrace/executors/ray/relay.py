@@ -54,6 +54,7 @@ class Relay:
         }
         try:
             caller.submit(ray.init, terms.address, **options).result(_JOIN_SECONDS)
+            self._say(connected=True)
             while True:
                 nodes = caller.submit(ray.nodes).result(_HEAD_SECONDS)
                 working = {node["NodeID"]: node for node in nodes if node["Alive"] and node["Resources"].get("CPU")}
@@ -64,7 +65,7 @@ class Relay:
                     followers[node_id].start()
                 time.sleep(_LOOK_SECONDS)
         except Exception as error:
-            self._say(trouble=f"Cannot reach Ray at {terms.address}: {str(error) or 'no answer'}")
+            self._say(trouble=f"Cannot reach Ray at {terms.address}: {str(error) or 'no answer'}", address="")
 
     def _follow_node(self, node: Json) -> None:
         address = node["NodeManagerAddress"]
@@ -74,7 +75,7 @@ class Relay:
         except (RayError, ValueError) as error:
             welcome = {"refusal": str(error).strip().rpartition("\n")[2]}
         if "refusal" in welcome:
-            self._say(trouble=f"The node {address} takes no tasks: {welcome['refusal']}")
+            self._say(trouble=f"The node {address} takes no tasks: {welcome['refusal']}", address=address)
             time.sleep(_ANSWER_SECONDS)
             return
         place, visit, left = welcome["place"], welcome["visit"], Event()

@@ -6,11 +6,14 @@ from importlib.util import find_spec
 from headrace.executors.ray.terms import QUIET_RAY
 from headrace.model.errors import InvalidParameterError
 
+_FLAGS = ("--block", "--no-monitor", "--disable-usage-stats", "--include-log-monitor=false")
 _DEFAULTS = {
     # Tasks inherit the actor's priority, which Ray would lower.
     "RAY_worker_niceness": "0",
     # Ray would kill the actor, and with it every task of the node, for one task's memory.
     "RAY_memory_monitor_refresh_ms": "0",
+    # A drain waits for the actor, which never leaves, and the node would take new tasks meanwhile.
+    "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
@@ -30,4 +33,4 @@ def run_ray(arguments: list[str]) -> None:
         patch("ray._private.node.Node.start_api_server"),
         patch("ray._private.accelerators.tpu._get_tpu_metadata", return_value=None),
     ):
-        start.main(["--block", "--no-monitor", "--disable-usage-stats", *arguments], "headrace ray")
+        start.main([*_FLAGS, *arguments], "headrace ray")
