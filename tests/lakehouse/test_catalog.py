@@ -1,4 +1,5 @@
 import unicodedata
+from pathlib import Path
 
 import pyarrow as pa
 import pytest
@@ -28,7 +29,7 @@ def names(catalog, kind, parent=""):
 
 def add_table(catalog, name, location=None):
     request = IN_DEFAULT | {"name": name, "table_type": "EXTERNAL" if location else "MANAGED"}
-    folder = location or catalog.stage_table(request)
+    folder = location or Path(catalog.stage_table(request))
     write_deltalake(folder, pa.table({"id": [1]}))
     catalog.create("table", request | {"storage_location": f"file:{folder}" if location else str(folder)}, "me")
     return folder

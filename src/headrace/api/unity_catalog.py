@@ -28,7 +28,7 @@ PageSize = Annotated[int | None, Query(ge=0)]
 @routes.post(f"{_PREFIX}/staging-tables")
 def stage_table(backend: Acting, body: Json) -> Json:
     location = unity_catalog.stage_table(backend, body)
-    return {"id": location.name, "staging_location": str(location)}
+    return {"id": location.rpartition("/")[2], "staging_location": location}
 
 
 @routes.get("/headrace/v1/caller")

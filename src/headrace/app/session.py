@@ -49,7 +49,7 @@ class Session:
         self.backend = Backend(
             home,
             database,
-            Catalog(database, home),
+            Catalog(database, home, settings.tables),
             partial(ask, database, self._own_engine),
             system_clock,
             settings.public_url or f"http://127.0.0.1:{settings.port}",

@@ -29,6 +29,7 @@ from headrace.model.json import without_none
 from headrace.model.limits import Quotas
 from headrace.model.triggers import Backoff
 from headrace.notify.message import MailServer, Outlets
+from headrace.runtime.s3_tables import plain_location
 
 
 def _local_user() -> str:
@@ -43,7 +44,7 @@ def _address(url: str) -> str:
     return str(HttpUrl(url)).rstrip("/")
 
 
-def _database_url(url: str) -> str:
+def database_url(url: str) -> str:
     scheme, _, rest = url.strip().partition("://")
     # SQLAlchemy's URLs name a driver, as in postgresql+psycopg2.
     if scheme.partition("+")[0] not in ("postgresql", "postgres"):
@@ -91,8 +92,9 @@ class Settings(BaseSettings):
     mounts: bool = True
     secret_key: Secret | None = Field(default=None, repr=False)
 
-    database: Annotated[str, AfterValidator(_database_url)] | None = Field(default=None, repr=False)
+    database: Annotated[str, AfterValidator(database_url)] | None = Field(default=None, repr=False)
     shared: Path | None = None
+    tables: Annotated[str, AfterValidator(plain_location)] | None = None
     ray: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.\[\]:-]+:\d+$")] | None = None
     ray_resources: dict[str, dict[str, PositiveFloat]] = {}
     node_url: Address | None = None

@@ -2,12 +2,15 @@
 
 import signal
 import sys
+from contextlib import closing
 from pathlib import Path
 
 from headrace.app.backup import back_up
 from headrace.app.settings import Settings
+from headrace.lakehouse.copying import tables_in_s3
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
+from headrace.store.sqlite import SqliteDatabase
 
 
 def take_backup(settings: Settings, destination: Path) -> None:
@@ -15,7 +18,10 @@ def take_backup(settings: Settings, destination: Path) -> None:
         raise InvalidParameterError("A backup is taken on the server's machine. Unset HEADRACE_URL, or give --home.")
     # As for Ctrl-C, so that the unfinished copy is removed.
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-    backup = back_up(Home(settings.home), destination)
+    backup = back_up(Home(settings.home), settings.database, destination)
     for name in backup.left_out:
         print(f"warning: The {name} was dropped meanwhile, and is not in the backup.", file=sys.stderr)
+    with closing(SqliteDatabase(Home(backup.folder).database)) as copied:
+        for name in tables_in_s3(copied):
+            print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
     print(f"Backed up {settings.home} to {backup.folder}")

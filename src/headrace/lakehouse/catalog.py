@@ -4,7 +4,9 @@ The store says what exists and where. All else about a table is in its Delta log
 row and removed after it, so a crash can leave files that nothing names, but never a name without files.
 """
 
+import logging
 import os
+import re
 import shutil
 import time
 import uuid
@@ -26,6 +28,7 @@ from headrace.model.errors import (
 )
 from headrace.model.home import Home
 from headrace.model.json import Json
+from headrace.runtime import s3_tables
 from headrace.runtime.paths import Paths
 from headrace.store import securables
 from headrace.store.database import Database
@@ -35,8 +38,10 @@ LOG_FOLDERS = {"DELTA": "_delta_log", "ICEBERG": "metadata"}
 """Where a table of each format keeps its commits."""
 
 MANAGED_TYPES = ("MANAGED", "MATERIALIZED_VIEW", "STREAMING_TABLE")
-"""The types of table whose folder is in the home."""
+"""The types of table whose files go when the table is dropped."""
 
+_log = logging.getLogger(__name__)
+_STAGED_NAME = re.compile(r"[0-9a-f]{32}")
 _FIRST_CATALOGS = ("main", "workspace")
 # Records that the first catalogs were made, so that one which is dropped stays dropped.
 _METASTORE = Securable("metastore", "", {})
@@ -45,9 +50,11 @@ _METASTORE = Securable("metastore", "", {})
 class Catalog:
     """A `request` is the body of Unity Catalog's call to create that kind of object."""
 
-    def __init__(self, database: Database, home: Home) -> None:
+    def __init__(self, database: Database, home: Home, tables: str | None = None) -> None:
+        """`tables` is the place in S3 for new managed tables."""
         self._database = database
         self._home = home
+        self._tables = tables
         with database.write() as connection:
             if not securables.find(connection, _METASTORE.kind, _METASTORE.full_name):
                 securables.insert(connection, _METASTORE)
@@ -89,12 +96,12 @@ class Catalog:
         self._signal(new)
         return new
 
-    def stage_table(self, request: Json) -> Path:
+    def stage_table(self, request: Json) -> str:
         """Where to write a managed table, before it is created with that as its `storage_location`."""
         name = _requested_name("table", request)
         system_catalog.refuse_change("table", name)
         self.get("schema", name.rpartition(".")[0])
-        return self._home.tables / uuid.uuid4().hex
+        return f"{self._tables or self._home.tables}/{uuid.uuid4().hex}"
 
     def get(self, kind: Kind, name: str) -> Securable:
         if system_catalog.holds(kind, name := full_name(kind, *name.split("."))):
@@ -130,6 +137,7 @@ class Catalog:
         name: str,
         *,
         force: bool = False,
+        from_s3: bool = True,
         check: Callable[[Connection, Securable], None] | None = None,
     ) -> None:
         """Frees the files of managed volumes and tables. Only `force` deletes a catalog or schema that is in use."""
@@ -155,12 +163,16 @@ class Catalog:
                 self.folder(old).unlink(missing_ok=True)
             elif old.kind in ("catalog", "schema", "volume") or old.info.get("table_type") in MANAGED_TYPES:
                 shutil.rmtree(self.folder(old), ignore_errors=True)
+                if from_s3 and is_on_s3(location := old.info.get("location", "")):
+                    _delete_from_s3(location)
 
     def folder(self, securable: Securable) -> Path:
-        """Where a table's files are. For anything else, its place below `/Volumes`. A view has none."""
+        """Where a table's files are, or its companion if it is in S3. For anything else, its place in `/Volumes`."""
         if securable.kind != "table":
             return self._home.volumes.joinpath(*securable.full_name.split("."))
         location: str = securable.info["location"]
+        if is_on_s3(location):
+            return s3_tables.companion(self._home, location)
         if securable.info["table_type"] in MANAGED_TYPES:
             return self._home.shared / location
         return self.on_disk(location)
@@ -223,7 +235,13 @@ class Catalog:
             case {"table_type": "VIEW", "view_definition": str(query)}:
                 return {"table_type": "VIEW", "view_definition": query}
             case {"table_type": "EXTERNAL", "storage_location": str(location)}:
-                return {"table_type": "EXTERNAL", "location": location, "data_source_format": given}
+                return {
+                    "table_type": "EXTERNAL",
+                    "location": re.sub("^s3[an]:", "s3:", location),
+                    "data_source_format": given,
+                }
+            case {"table_type": "MANAGED", "storage_location": str(location)} if self._is_staged_in_s3(location):
+                return {"table_type": "MANAGED", "location": location, "data_source_format": given}
             case {"table_type": "MANAGED", "storage_location": str(location)} if self._is_staged(Path(location)):
                 return {"table_type": "MANAGED", "location": Path(location).relative_to(self._home.shared).as_posix()}
             case {"table_type": "MATERIALIZED_VIEW" | "STREAMING_TABLE" as kind, "view_definition": str(query)}:
@@ -236,6 +254,10 @@ class Catalog:
 
     def _is_staged(self, location: Path) -> bool:
         return location.parent == self._home.tables and location.name.isalnum()
+
+    def _is_staged_in_s3(self, location: str) -> bool:
+        prefix, _, name = location.rpartition("/")
+        return prefix == self._tables and _STAGED_NAME.fullmatch(name) is not None
 
     def _add(self, connection: Connection, new: Securable) -> None:
         if new.parent:
@@ -277,8 +299,14 @@ def format_of(table: Securable) -> str:
 
 
 def is_on_s3(location: str) -> bool:
-    """A table there can be registered, for triggers to watch."""
     return location.startswith("s3://")
+
+
+def _delete_from_s3(location: str) -> None:
+    try:
+        s3_tables.delete_files(location)
+    except OSError as error:
+        _log.warning("The files of a dropped table are left at %s: %s", location, error)
 
 
 def _requested_name(kind: Kind, request: Json) -> str:

@@ -10,8 +10,9 @@ from pathlib import Path
 
 from sqlalchemy import Connection
 
-from headrace.lakehouse.catalog import MANAGED_TYPES, Catalog
+from headrace.lakehouse.catalog import MANAGED_TYPES, Catalog, is_on_s3
 from headrace.model.home import Home
+from headrace.runtime import s3_tables
 from headrace.runtime.paths import Paths
 from headrace.store import securables
 from headrace.store.database import Database
@@ -49,17 +50,25 @@ def copy_tables(home: Home, live: Database, copy: Home, copied: Database) -> lis
         else:
             kept = each if _is_same(each, _current(live, each)) else None
         if kept is None:
-            catalog.delete(each.kind, each.full_name)
+            # A table that was only renamed still needs its files in S3.
+            catalog.delete(each.kind, each.full_name, from_s3=False)
             left_out.append(f"{each.kind} {each.full_name}")
         elif kept.kind == "volume" and "location" in kept.info:
-            _relink(catalog.folder(kept), kept.info["location"], copy)
+            relink(catalog.folder(kept), kept.info["location"], copy)
         elif kept != each:
             with copied.write() as connection:
                 securables.update(connection, kept)
     return left_out
 
 
-def _relink(external_volume: Path, location: str, copy: Home) -> None:
+def tables_in_s3(database: Database) -> list[str]:
+    """A copy names them, and has none of their files."""
+    with database.read() as connection:
+        tables = [each for each in _below(connection, "") if each.kind == "table"]
+    return [each.full_name for each in tables if is_on_s3(each.info.get("location", ""))]
+
+
+def relink(external_volume: Path, location: str, copy: Home) -> None:
     """Its link would lead into the original, if its location is in the home."""
     target = Path(Paths(copy, mounted=False).storage(location))
     if target.is_relative_to(copy.root):
@@ -73,7 +82,8 @@ def _copy_managed_table(named: Securable, home: Home, live: Database, copy: Home
         table = _current(live, named)
         if table is None or table.info["table_type"] not in MANAGED_TYPES:
             break
-        location = table.info["location"]
+        if is_on_s3(location := table.info["location"]):
+            location = s3_tables.companion(home, location).relative_to(home.shared)
         copy_entry(home.shared / location, copy.root / location)
         if _is_same(table, _current(live, named)):
             return table

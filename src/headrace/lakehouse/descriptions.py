@@ -6,7 +6,9 @@ from pathlib import Path
 from headrace.lakehouse import system_catalog
 from headrace.lakehouse.catalog import Catalog, format_of, is_on_s3
 from headrace.lakehouse.names import LEVELS
+from headrace.model.errors import InvalidParameterError
 from headrace.model.json import Json, compact
+from headrace.runtime import s3_tables
 from headrace.store.securables import Securable
 
 _SQL_TYPES = {"integer": "int", "long": "bigint", "short": "smallint", "byte": "tinyint"}
@@ -30,6 +32,8 @@ def describe(catalog: Catalog, securable: Securable, *, columns: bool = False) -
         body["columns"] = system_catalog.columns_of(securable)
     elif is_on_s3(body.get("location", "")):
         body["storage_location"] = body.pop("location")
+        if columns and format_of(securable) == "DELTA":
+            body |= _from_delta_log(body["storage_location"], body.get("properties", {}))
     elif body.pop("location", None):
         folder = catalog.folder(securable)
         body |= {"data_source_format": format_of(securable), "storage_location": str(folder)}
@@ -42,13 +46,13 @@ def aliases_of(model: Securable) -> list[Json]:
     return [{"alias_name": name, "version_num": number} for name, number in model.info.get("aliases", {}).items()]
 
 
-def _from_delta_log(folder: Path, properties: Json) -> Json:
+def _from_delta_log(place: Path | str, properties: Json) -> Json:
     from deltalake import DeltaTable
     from deltalake.exceptions import DeltaError
 
     try:
-        table = DeltaTable(folder)
-    except (DeltaError, OSError):
+        table = DeltaTable(place) if isinstance(place, Path) else s3_tables.open_log(place)
+    except (DeltaError, OSError, InvalidParameterError):
         # The files of an external table can be removed or damaged at any time.
         return {}
     metadata = table.metadata()

@@ -71,6 +71,11 @@ def require_path(path: str | Path, *, writing: bool) -> None:
             require(privilege, "volume", ".".join(names))
 
 
+def require_s3() -> None:
+    """For a table there that is named by its location."""
+    _ask("path-access", path="s3://", writing="True")
+
+
 def require_change(table: str, folder: Path) -> None:
     """Of a Delta table that was reached by its full name, or else by its path."""
     if table:

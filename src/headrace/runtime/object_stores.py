@@ -43,13 +43,17 @@ def bucket_and_prefix(location: str) -> tuple[str, str]:
     return bucket, prefix.strip("/")
 
 
+def s3_endpoint() -> str | None:
+    return os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+
+
 def s3_store(location: str) -> "S3Store":
     """Its keys are relative to the location."""
     from obstore.store import S3Store
 
     _require_credentials("S3")
     bucket, prefix = bucket_and_prefix(location)
-    endpoint = os.environ.get("AWS_ENDPOINT_URL_S3") or os.environ.get("AWS_ENDPOINT_URL")
+    endpoint = s3_endpoint()
     return S3Store(
         bucket,
         prefix=prefix or None,

@@ -13,6 +13,7 @@ from headrace.lakehouse.privileges import EVERY_PRIVILEGE
 from headrace.model.access import Caller
 from headrace.model.errors import InvalidParameterError, PermissionDeniedError
 from headrace.model.json import Json
+from headrace.service.access import require_admin
 from headrace.service.backend import Backend
 from headrace.store.securables import Kind, Securable
 from headrace.triggers.file_targets import external_location_of
@@ -66,6 +67,8 @@ def require_on_path(backend: Backend, path: str, *, writing: bool, through_view:
         caller = _reader(connection, backend.caller, through_view)
         if caller.is_admin:
             return
+        if path.startswith("s3://"):
+            require_admin(caller, "reach a table on S3 by its location")
         if location := external_location_of(connection, home, f"file:{path}"):
             needed = "WRITE_FILES" if writing else "READ_FILES"
             privileges.require(connection, caller, needed, location.kind, location.full_name)

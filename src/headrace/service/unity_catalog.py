@@ -12,11 +12,11 @@ from uuid import NAMESPACE_OID, uuid5
 from sqlalchemy import Connection
 
 from headrace.lakehouse import privileges, requests
-from headrace.lakehouse.catalog import is_on_s3
 from headrace.lakehouse.descriptions import describe
 from headrace.lakehouse.names import LEVELS
 from headrace.model.errors import InvalidParameterError, NotFoundError
 from headrace.model.json import Json
+from headrace.runtime.object_stores import is_s3
 from headrace.service import grants
 from headrace.service.access import require_admin
 from headrace.service.backend import Backend
@@ -32,16 +32,17 @@ def create(backend: Backend, kind: Kind, request: Json, *, by_task: bool) -> Jso
     _require_parent(backend, kind, request)
     if kind == "external_location" or (kind == "volume" and requests.is_external_volume(request)):
         require_admin(caller, f"create an external {kind.removeprefix('external_')}")
-    if kind == "table" and is_on_s3(request.get("storage_location", "")):
+    is_external = kind == "table" and request.get("table_type") == "EXTERNAL"
+    if is_external and is_s3(request.get("storage_location", "")):
         require_admin(caller, "register a table on S3")
-    elif kind == "table" and request.get("table_type") == "EXTERNAL" and not by_task:
+    elif is_external and not by_task:
         folder = Path(os.path.realpath(backend.catalog.on_disk(request.get("storage_location", ""))))
         if not any(folder.is_relative_to(each.resolve()) for each in (backend.home.volumes, backend.home.dbfs)):
             require_admin(caller, "register a table that is outside the volumes and DBFS")
     return describe(backend.catalog, backend.catalog.create(kind, request, caller.name))
 
 
-def stage_table(backend: Backend, request: Json) -> Path:
+def stage_table(backend: Backend, request: Json) -> str:
     _require_parent(backend, "table", request)
     return backend.catalog.stage_table(request)
 

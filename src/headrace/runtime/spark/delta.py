@@ -5,13 +5,14 @@ they did there is then published as one commit, with our own description and tra
 """
 
 import fcntl
+import io
 import json
 import os
 import shutil
 import uuid
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 from urllib.parse import unquote
@@ -28,19 +29,22 @@ from headrace.model.json import Json, compact, without_none
 from headrace.model.system_tables import is_system
 from headrace.runtime import access
 from headrace.runtime.context import UnsupportedError
+from headrace.runtime.object_stores import is_s3
 from headrace.runtime.spark import delta_log
 from headrace.runtime.spark.delta_errors import ConcurrentWriteException
 from headrace.runtime.spark.delta_log import Commit, Layout, of_kind
 from headrace.runtime.spark.metastore import Name
-from headrace.runtime.spark.syntax import quoted
+from headrace.runtime.spark.syntax import Edit, quoted
 
 if TYPE_CHECKING:
+    from sqlglot import exp
+
     from headrace.runtime.spark.connect import Session
 
 attribution: dict[str, str] = {}
 """Goes into every commit of this process, as `commitInfo.headrace`."""
 
-_LOG = "_delta_log"
+LOG = "_delta_log"
 _DRAFT = "_draft-"
 _CHECKPOINT_INTERVAL = 20
 
@@ -57,10 +61,27 @@ class DeltaFolder:
     """Whether it is a materialized view or a streaming table."""
 
     @classmethod
+    def at(cls, session: "Session", given: str, *, writing: bool = False) -> "DeltaFolder":
+        """By a path that job code gave. No table need be there."""
+        if is_s3(given):
+            access.require_s3()
+            return cls.stored(session, given, given)
+        return cls(session, session.locations.writable(given) if writing else session.locations.local(given), given)
+
+    @classmethod
+    def stored(cls, session: "Session", location: str, label: str) -> "DeltaFolder":
+        """By a location that the catalog gave."""
+        if is_s3(location):
+            from headrace.runtime.spark.s3_folder import S3Folder
+
+            return S3Folder.located(session, location, label)
+        return cls(session, Path(location), label)
+
+    @classmethod
     def named(cls, session: "Session", name: Name) -> "DeltaFolder":
         """An existing table, by its name or as delta.`path`."""
         if is_path(name):
-            return cls(session, session.locations.local(name[1]), name[1]).existing()
+            return cls.at(session, name[1]).existing()
         if session.metastore.temporary_view(name) is None:
             table = session.metastore.get("table", name)
             if table["table_type"] != "VIEW":
@@ -72,17 +93,16 @@ class DeltaFolder:
         """`table` is as the catalog describes it."""
         if is_system(table["full_name"]):
             raise AnalysisException(f"{table['full_name']} is a system table. It is read-only, and has no Delta log.")
-        name, path = table["full_name"], Path(table["storage_location"])
+        name = table["full_name"]
         if table["data_source_format"] != "DELTA":
             raise UnsupportedError(f"reading or writing the Iceberg table {name}, which only triggers can watch")
-        if not path.is_absolute():
-            raise UnsupportedError(f"reading or writing the table {name} on S3, which only triggers can watch")
         access.require("SELECT", "table", name)
-        return cls(session, path, name, name, is_derived="view_definition" in table).existing()
+        folder = cls.stored(session, table["storage_location"], name)
+        return replace(folder, table=name, is_derived="view_definition" in table).existing()
 
     @property
     def exists(self) -> bool:
-        return any((self.path / _LOG).glob("*.json"))
+        return any((self.path / LOG).glob("*.json"))
 
     @property
     def url(self) -> str:
@@ -91,8 +111,21 @@ class DeltaFolder:
         return self.session.locations.plain(self.path)
 
     @property
+    def location(self) -> str:
+        """As the catalog has it."""
+        return str(self.path)
+
+    @property
+    def shown(self) -> str:
+        return self.session.locations.shown(self.path)
+
+    @property
     def sql(self) -> str:
         return f"delta.{quoted(self.url)}"
+
+    def time_travel(self, table: "exp.Table") -> list[Edit]:
+        """What must change in a query's TIMESTAMP AS OF for Sail to find the right version."""
+        return []
 
     def existing(self) -> "DeltaFolder":
         if not self.exists:
@@ -106,8 +139,8 @@ class DeltaFolder:
                 f"{self.label} is a materialized view or a streaming table, so only REFRESH can change it."
             )
 
-    def log(self) -> DeltaTable:
-        return DeltaTable(self.url)
+    def log(self, version: int | None = None) -> DeltaTable:
+        return DeltaTable(self.url, version)
 
     def layout(self) -> Layout:
         log = self.log()
@@ -116,23 +149,23 @@ class DeltaFolder:
 
     def version(self) -> int:
         """-1 before the first commit."""
-        names = (file.stem for file in (self.path / _LOG).glob("*.json"))
+        names = (name.removesuffix(".json") for name in self._log_names())
         return max((int(name) for name in names if name.isdecimal()), default=-1)
 
     def transaction_version(self, app_id: str) -> int | None:
         return self.log().transaction_version(app_id) if self.exists else None
 
     def actions(self, version: int) -> list[Json]:
-        return [json.loads(line) for line in self._commit_file(version).read_bytes().splitlines() if line]
+        return [json.loads(line) for line in self._log_file(f"{version:020}.json").splitlines() if line]
 
     def snapshot(self, version: int) -> list[Json]:
         """The protocol, metadata and files of a version, as actions."""
-        checkpoints = [int(file.name[:20]) for file in (self.path / _LOG).glob("*.checkpoint.parquet")]
+        checkpoints = [int(name[:20]) for name in self._log_names(version) if name[20:] == ".checkpoint.parquet"]
         first = max((each for each in checkpoints if each <= version), default=-1)
         actions = []
         try:
             if first >= 0:
-                rows = pq.read_table(self.path / _LOG / f"{first:020}.checkpoint.parquet")
+                rows = pq.read_table(io.BytesIO(self._log_file(f"{first:020}.checkpoint.parquet")))
                 actions = [delta_log.from_checkpoint(row) for row in rows.to_pylist(maps_as_pydicts="strict")]
                 if of_kind("sidecar", actions):
                     first, actions = -1, []
@@ -182,8 +215,7 @@ class DeltaFolder:
                     raise UnsupportedError(f"writing {self.label}, which has the table feature {min(unknown)}")
                 self._link_log(draft)
                 if not commit.blind_append:
-                    hidden = shutil.ignore_patterns(_LOG, f"{_DRAFT}*")
-                    shutil.copytree(self.path, draft.path, ignore=hidden, copy_function=_link, dirs_exist_ok=True)
+                    self._link_data(draft)
             yield draft
             self._publish(draft, commit)
 
@@ -193,10 +225,10 @@ class DeltaFolder:
     def delete_folder(self) -> None:
         shutil.rmtree(self.path)
 
-    def is_at(self, path: Path) -> bool:
-        return path.exists() and path.samefile(self.path)
+    def is_at(self, given: str) -> bool:
+        return not is_s3(given) and (path := self.session.locations.local(given)).exists() and path.samefile(self.path)
 
-    def vacuum(self, hours: int | None, *, dry_run: bool, checked: bool) -> list[Path]:
+    def vacuum(self, hours: int | None, *, dry_run: bool, checked: bool) -> list[str]:
         """Gives the files that no version within the retention needs."""
         with self.locked():
             names = self.log().vacuum(hours, dry_run=True, enforce_retention_duration=checked)
@@ -207,11 +239,43 @@ class DeltaFolder:
                 # Of writers that were killed. A live one would hold the lock.
                 for draft in self.path.glob(f"{_DRAFT}*"):
                     shutil.rmtree(draft)
-        return files
+        return list(map(str, files))
+
+    def copy_out(self, targets: Mapping[str, Path], *, lasting: bool = True) -> list[str]:
+        """Makes each of its files, by name, be at a target too. Gives the names that it lacks."""
+        missing = []
+        for name, target in targets.items():
+            if not (file := self.path / name).exists():
+                missing.append(name)
+            elif lasting:
+                _link(file, target)
+            else:
+                target.symlink_to(file)
+        return missing
+
+    def _log_names(self, version: int | None = None) -> list[str]:
+        """At least those that `version` needs, or else the latest."""
+        return [file.name for file in (self.path / LOG).glob("*")]
+
+    def _log_file(self, name: str) -> bytes:
+        return (self.path / LOG / name).read_bytes()
+
+    def _sidecars(self) -> list[str]:
+        return [file.name for file in (self.path / LOG).glob("_sidecars/*")]
+
+    def _deletion_vectors(self) -> list[str]:
+        return [str(file.relative_to(self.path)) for file in self.path.glob("**/deletion_vector_*.bin")]
+
+    def _drafts_folder(self) -> Path:
+        return self.path
+
+    def _link_data(self, draft: "Draft") -> None:
+        hidden = shutil.ignore_patterns(LOG, f"{_DRAFT}*")
+        shutil.copytree(self.path, draft.path, ignore=hidden, copy_function=_link, dirs_exist_ok=True)
 
     @contextmanager
     def _draft(self, base: int | None = None) -> Iterator["Draft"]:
-        path = self.path / f"{_DRAFT}{uuid.uuid4().hex}"
+        path = self._drafts_folder() / f"{_DRAFT}{uuid.uuid4().hex}"
         path.mkdir()
         try:
             yield Draft(self.session, path, self.label, base=self.version() if base is None else base)
@@ -220,14 +284,13 @@ class DeltaFolder:
 
     def _link_log(self, draft: "Draft") -> None:
         """From the last checkpoint on."""
-        names = [file.name for file in (self.path / _LOG).iterdir() if file.name[:20].isdecimal()]
+        names = [name for name in self._log_names(draft.base) if name[:20].isdecimal()]
         names = [name for name in names if int(name[:20]) <= draft.base and name.endswith((".json", ".parquet"))]
         first = max((name for name in names if name[20:] == ".checkpoint.parquet"), default="")[:20]
-        for name in names:
-            if name >= first and ".compacted." not in name:
-                _link(self.path / _LOG / name, draft.path / _LOG / name)
-        for file in (self.path / _LOG).glob("_sidecars/*"):
-            _link(file, draft.path / _LOG / "_sidecars" / file.name)
+        names = [name for name in names if name >= first and ".compacted." not in name]
+        names += [f"_sidecars/{name}" for name in self._sidecars()]
+        if missing := self.copy_out({f"{LOG}/{name}": draft.path / LOG / name for name in names}):
+            raise FileNotFoundError(f"{self.label} has just lost {missing[0]}.")
 
     def _publish(self, draft: "Draft", commit: Commit) -> None:
         actions = draft.pending()
@@ -257,24 +320,17 @@ class DeltaFolder:
 
     def link_files(self, source: "DeltaFolder", actions: Sequence[Json]) -> None:
         """Makes the files that the actions add, which are in `source`, be here too."""
-        for add in of_kind("add", actions) + of_kind("cdc", actions):
-            name = unquote(add["path"])
-            if Path(name).is_absolute() or ".." in Path(name).parts or "://" in name:
-                raise UnsupportedError(f"taking over {name}, which is outside the folder of {source.label}")
-            if not (self.path / name).exists():
-                if not (source.path / name).exists():
-                    raise AnalysisException(
-                        f"[DELTA_MISSING_FILES] {source.label} lacks the file {name}. VACUUM may have deleted it."
-                    )
-                _link(source.path / name, self.path / name)
-            if add.get("deletionVector"):
-                for file in source.path.glob("**/deletion_vector_*.bin"):
-                    if not (target := self.path / file.relative_to(source.path)).exists():
-                        _link(file, target)
+        names = added_names(source, actions)
+        if any(add.get("deletionVector") for add in of_kind("add", actions)):
+            names += source._deletion_vectors()
+        if missing := source.copy_out({name: self.path / name for name in names if not (self.path / name).exists()}):
+            raise AnalysisException(
+                f"[DELTA_MISSING_FILES] {source.label} lacks the file {missing[0]}. VACUUM may have deleted it."
+            )
 
     def _put(self, version: int, actions: Sequence[Json]) -> bool:
         """False if another writer has taken the version."""
-        temporary = self.path / _LOG / f".{uuid.uuid4().hex}.tmp"
+        temporary = self.path / LOG / f".{uuid.uuid4().hex}.tmp"
         temporary.parent.mkdir(exist_ok=True)
         temporary.write_text("".join(f"{compact(action)}\n" for action in actions), encoding="utf-8")
         # Time travel goes by the file's time, which must be the one that the history shows.
@@ -288,13 +344,29 @@ class DeltaFolder:
         return True
 
     def _commit_file(self, version: int) -> Path:
-        return self.path / _LOG / f"{version:020}.json"
+        return self.path / LOG / f"{version:020}.json"
 
 
 @dataclass(frozen=True)
 class Draft(DeltaFolder):
     base: int = -1
     """The table's version when the draft was made."""
+    postponed: list[Callable[[], None]] = field(default_factory=list)
+    """Brings the table's data files, where that costs too much to do for every change."""
+
+    def with_data(self) -> "Draft":
+        while self.postponed:
+            self.postponed.pop()()
+        return self
+
+    @property
+    def sql(self) -> str:
+        self.with_data()
+        return super().sql
+
+    def read(self, options: Mapping[str, str] | None = None) -> DataFrame:
+        self.with_data()
+        return super().read(options)
 
     def add(self, *actions: Json) -> None:
         self._put(self.version() + 1, [{"commitInfo": {"timestamp": delta_log.now()}}, *actions])
@@ -324,6 +396,14 @@ class Draft(DeltaFolder):
         """A folder for a new table, which is never published."""
         with self._draft(-1) as draft:
             yield draft
+
+
+def added_names(source: DeltaFolder, actions: Sequence[Json]) -> list[str]:
+    names = [unquote(add["path"]) for add in of_kind("add", actions) + of_kind("cdc", actions)]
+    for name in names:
+        if Path(name).is_absolute() or ".." in Path(name).parts or "://" in name:
+            raise UnsupportedError(f"taking over {name}, which is outside the folder of {source.label}")
+    return names
 
 
 def _comparable(metadata: Json) -> Json:

@@ -22,7 +22,7 @@ _ALTERNATIVES = re.compile(r"\{([^{}]*)\}")
 
 class Locations:
     def __init__(self, paths: Paths) -> None:
-        self._paths = paths
+        self._paths, self.home = paths, paths.home
         self._links: dict[Path, Path] = {}
 
     def local(self, given: str) -> Path:

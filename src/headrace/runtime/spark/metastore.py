@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
-from pathlib import Path
 from typing import Literal, NamedTuple, TypeAlias
 from urllib.parse import quote
 
@@ -117,10 +116,10 @@ class Metastore:
                 return False
         return True
 
-    def stage_table(self, name: Name) -> Path:
+    def stage_table(self, name: Name) -> str:
         with _as_spark_errors("schema"):
             staged = self.endpoint.call("POST", f"{_ROUTES}/staging-tables", body=self._names("table", name))
-        return Path(staged["staging_location"])
+        return str(staged["staging_location"])
 
     def update(self, kind: Kind, name: Name, changes: Json) -> None:
         """A table's `new_name` stays in its schema, unless it is `schema.table` or a full name."""

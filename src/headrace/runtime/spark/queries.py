@@ -132,6 +132,7 @@ def _with_plans(session: "Session", text: str, tree: exp.Expr) -> tuple[str, dic
         if not isinstance(found, DeltaFolder) and table.args.get("version"):
             raise AnalysisException(f"{table.name} is not a Delta table, so it has no versions.")
         edits.append((*_span(table.parts), found.sql if isinstance(found, DeltaFolder) else as_view(found)))
+        edits += found.time_travel(table) if isinstance(found, DeltaFolder) else []
         edits += _alias(table)
     for table in tree.find_all(exp.Table):
         if isinstance(table.this, exp.Anonymous) and table.this.name.lower() == "read_files":

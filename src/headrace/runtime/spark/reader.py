@@ -45,7 +45,7 @@ class Reader(DataFrameReader):
         if source == "delta":
             if len(paths) != 1:
                 raise AnalysisException("A Delta table is read from exactly one path.")
-            return self._delta(DeltaFolder(self._session, self._session.locations.local(paths[0]), paths[0]).existing())
+            return self._delta(DeltaFolder.at(self._session, paths[0]).existing())
         if source in files.FORMATS:
             if not paths:
                 raise AnalysisException(f"No path was given to read {source} files from.")

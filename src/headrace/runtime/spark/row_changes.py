@@ -107,6 +107,7 @@ def _run_merge(session: "Session", draft: Draft, alias: str, merge: proto.MergeI
     # The command takes no alias, so for this once Sail's own catalog has a table of that name.
     schema = f"merge_{uuid.uuid4().hex}"
     merge.target_table_name = quoted(schema, alias)
+    draft.with_data()
     session.sail_statement(f"CREATE SCHEMA {schema}", {})
     session.sail_statement(f"CREATE TABLE {merge.target_table_name} USING delta LOCATION {string(draft.url)}", {})
     command = proto.Command()

@@ -51,7 +51,7 @@ class TableFacts:
     @property
     def location(self) -> str | None:
         """As a path that Spark takes."""
-        return unquote(self.folder.session.locations.shown(self.folder.path)) if self.folder else None
+        return unquote(self.folder.shown) if self.folder else None
 
     def details(self) -> dict[str, str]:
         entry = self.entry

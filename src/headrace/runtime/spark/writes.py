@@ -77,7 +77,7 @@ def to_table(session: "Session", name: Name, write: Write) -> None:
     if write.mode == "ignore":
         return
     folder = DeltaFolder.named(session, metastore.full("table", name))
-    if write.location and not folder.is_at(session.locations.local(write.location)):
+    if write.location and not folder.is_at(write.location):
         raise AnalysisException(f"The table {folder.label} already exists, and is not at {write.location}.")
     to_folder(folder, write)
     if write.mode == "replace":
@@ -85,7 +85,7 @@ def to_table(session: "Session", name: Name, write: Write) -> None:
 
 
 def to_path(session: "Session", path: str, write: Write) -> None:
-    folder = DeltaFolder(session, session.locations.writable(path), path)
+    folder = DeltaFolder.at(session, path, writing=True)
     if _define_if_missing(folder, write) or write.mode == "ignore":
         return
     if write.mode == "error":
@@ -155,25 +155,23 @@ def _create(session: "Session", name: Name, write: Write) -> bool:
     fields: Json = {"comment": write.comment, "properties": _for_catalog(write)}
     if write.location:
         if write.rows is None and write.clone is None and write.mode != "replace":
-            _adopt(DeltaFolder(session, session.locations.writable(write.location), write.location), write)
+            _adopt(DeltaFolder.at(session, write.location, writing=True), write)
         else:
             to_path(session, write.location, write)
         fields |= {"table_type": "EXTERNAL", "storage_location": write.location}
         # The rows are written, so a task that lost the race for the name must not write them again.
         if not session.metastore.create("table", name, fields):
             winner = DeltaFolder.named(session, session.metastore.full("table", name))
-            return winner.is_at(session.locations.local(write.location))
+            return winner.is_at(write.location)
         return True
-    folder = DeltaFolder(session, staged, ".".join(name))
+    folder = DeltaFolder.stored(session, staged, ".".join(name))
     folder.create_folder()
     try:
         first_commit(folder, write, "CREATE TABLE")
     except BaseException:
         folder.delete_folder()
         raise
-    created = session.metastore.create(
-        "table", name, fields | {"table_type": "MANAGED", "storage_location": str(staged)}
-    )
+    created = session.metastore.create("table", name, fields | {"table_type": "MANAGED", "storage_location": staged})
     if not created:
         folder.delete_folder()
     return created

@@ -46,7 +46,7 @@ class DeltaTable:
         if identifier.lower().startswith("delta.`"):
             identifier = name_parts(identifier)[1]
         try:
-            return "/" in identifier and DeltaFolder(session, session.locations.local(identifier), identifier).exists
+            return "/" in identifier and DeltaFolder.at(session, identifier).exists
         except AnalysisException:
             return False
 

@@ -81,14 +81,14 @@ def _definition(session: "Session", cursor: Cursor, kind: str) -> tuple[str, Wri
 
 def _create(session: "Session", name: Name, kind: str, shape: Write, fields: Json) -> bool:
     """False if another task took the name first."""
-    folder = DeltaFolder(session, session.metastore.stage_table(name), ".".join(name))
+    folder = DeltaFolder.stored(session, session.metastore.stage_table(name), ".".join(name))
     folder.create_folder()
     try:
         _fill(folder, kind, fields["view_definition"], shape, full=True)
     except BaseException:
         folder.delete_folder()
         raise
-    place = {"table_type": kind.replace(" ", "_"), "storage_location": str(folder.path)}
+    place = {"table_type": kind.replace(" ", "_"), "storage_location": folder.location}
     if not (created := session.metastore.create("table", name, fields | place)):
         folder.delete_folder()
     return created

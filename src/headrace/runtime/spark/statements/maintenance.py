@@ -25,9 +25,9 @@ def optimize(session: "Session", cursor: Cursor) -> DataFrame:
         cursor.until()
     cursor.end("OPTIMIZE")
     with commits.upkeep(folder, "OPTIMIZE") as (draft, counts), rules.suspended(draft, draft.layout()):
-        metrics = draft.log().optimize.compact()
+        metrics = draft.with_data().log().optimize.compact()
         counts |= {"numAddedFiles": metrics["numFilesAdded"], "numRemovedFiles": metrics["numFilesRemoved"]}
-    row = str(folder.path), (metrics["numFilesAdded"], metrics["numFilesRemoved"])
+    row = folder.location, (metrics["numFilesAdded"], metrics["numFilesRemoved"])
     return session.createDataFrame([row], "path string, metrics struct<numFilesAdded: bigint, numFilesRemoved: bigint>")
 
 
@@ -46,8 +46,8 @@ def vacuum(session: "Session", cursor: Cursor) -> DataFrame:
     except DeltaError as error:
         hint = f" To allow it, set {_RETENTION_CHECK} to false." if "retention" in str(error) else ""
         raise AnalysisException(f"Cannot vacuum {folder.label}: {error}.{hint}") from None
-    paths = files if dry_run else [folder.path]
-    return session.createDataFrame([(str(path),) for path in paths], "path string")
+    paths = files if dry_run else [folder.location]
+    return session.createDataFrame([(path,) for path in paths], "path string")
 
 
 HANDLERS: dict[str, Handler] = {

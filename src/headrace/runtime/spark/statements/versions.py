@@ -62,7 +62,7 @@ def detail(session: "Session", cursor: Cursor) -> DataFrame:
     (last,) = folder.log().history(1)
     row: tuple[object, ...] = (
         *("delta", metadata["id"], folder.table or None, table.get("comment") or metadata.get("description")),
-        *(session.locations.shown(folder.path), _moment(metadata.get("createdTime")), _moment(last.get("timestamp"))),
+        *(folder.shown, _moment(metadata.get("createdTime")), _moment(last.get("timestamp"))),
         *(metadata["partitionColumns"], [], len(files), sum(each["size"] for each in files)),
         table.get("properties", {}) | metadata["configuration"],
         *(protocol["minReaderVersion"], protocol["minWriterVersion"], sorted(delta_log.features(protocol))),

@@ -56,7 +56,7 @@ class Reader(DataStreamReader):
     def _source(self, kind: str, path: str, options: dict[str, str]) -> Source:
         session, schema = self._session, self._given_schema
         if kind == "delta":
-            return TableSource(DeltaFolder(session, session.locations.local(path), path).existing(), options)
+            return TableSource(DeltaFolder.at(session, path).existing(), options)
         if kind == "cloudfiles":
             return auto_loader.from_options(session, path, options, schema)
         if options.get("cleansource", "off").lower() != "off" or options.get("filenameonly", "").lower() == "true":

@@ -131,7 +131,7 @@ class TableSource(Source):
         """Older files are read with today's columns, so one that was renamed would silently be NULL."""
         for version in range(max(first, 1), last + 1):
             if any("metaData" in each for each in self._actions(version)):
-                before = StructType.fromJson(json.loads(DeltaTable(self._folder.url, version - 1).schema().to_json()))
+                before = StructType.fromJson(json.loads(self._folder.log(version - 1).schema().to_json()))
                 if not _is_part_of(columns.storable(before), self.schema):
                     raise AnalysisException(
                         f"[DELTA_STREAMING_INCOMPATIBLE_SCHEMA_CHANGE] A column of {self._folder.label} was dropped, "
@@ -150,10 +150,9 @@ class TableSource(Source):
         for index, add in enumerate(added):
             if add.get("deletionVector"):
                 raise UnsupportedError("a stream over files with deletion vectors")
-            file = self._folder.path / unquote(add["path"]).removeprefix("file://")
-            if not file.exists():
-                raise AnalysisException(f"[DELTA_FILE_NOT_FOUND] VACUUM has removed {file}, which the stream needs.")
-            (scratch / f"{index}.parquet").symlink_to(file)
+            name = unquote(add["path"]).removeprefix("file://")
+            if self._folder.copy_out({name: scratch / f"{index}.parquet"}, lasting=False):
+                raise AnalysisException(f"[DELTA_FILE_NOT_FOUND] VACUUM has removed {name}, which the stream needs.")
             actions.append({"add": add | {"path": f"{index}.parquet"}})
         (scratch / "_delta_log" / f"{0:020}.json").write_text("\n".join(map(json.dumps, actions)))
         return columns.by_name(DeltaFolder(self.session, scratch, self._folder.label).read(), self.schema, cast=False)
