@@ -40,6 +40,7 @@ CHURN = {
 def restored(tmp_path_factory):
     """A server whose home does not exist yet."""
     with closing(Server(tmp_path_factory.mktemp("restored"))) as made:
+        made.environment.pop("HEADRACE_DATABASE", None)
         yield made
 
 
@@ -199,4 +200,5 @@ def test_what_cannot_be_backed_up_is_refused(project, tmp_path):
     project.environment["HEADRACE_URL"] = "http://127.0.0.1:1"
     assert "HEADRACE_URL" in refusal(tmp_path / "copy")
     project.headrace("backup", tmp_path / "copy", "--home", project.home)
+    project.environment.pop("HEADRACE_DATABASE", None)
     assert project.json("runs", "--home", tmp_path / "copy") == []

@@ -8,6 +8,7 @@ import logging
 import os
 import random
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -279,7 +280,7 @@ def test_a_seed_replays_exactly(tmp_path):
         for _ in range(100):
             world.disturb()
             world.check()
-        return world.launches
+        return [replace(launch, workspace_id=0) for launch in world.launches]
 
     first = replay(tmp_path / "first")
     assert len(first) > 10

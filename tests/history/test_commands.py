@@ -25,6 +25,7 @@ def test_export_writes_runs_and_logs_and_later_only_what_is_new(project, tmp_pat
     assert "Exported 1 run " in project.headrace("export", out).stdout
     assert len(json.loads((folder / "run.json").read_bytes())["repair_history"]) == 2
 
+    project.environment.pop("HEADRACE_DATABASE", None)
     for arguments, cause in (
         (["--home", tmp_path / "other", out], "another home"),
         ([folder / "run.json"], "Cannot write"),

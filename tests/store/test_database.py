@@ -4,13 +4,16 @@ from contextlib import closing
 import pytest
 
 from headrace.model.errors import UnavailableError
+from headrace.model.home import Home
 from headrace.store import jobs
+from headrace.store.opening import open_database, open_postgres
 from headrace.store.sqlite import SqliteDatabase
+from tests.support.databases import new_postgres_url, new_url, on_both
 
 
 @pytest.fixture
 def database(tmp_path):
-    with closing(SqliteDatabase(tmp_path / "store.db")) as opened:
+    with closing(open_database(Home(tmp_path), new_url())) as opened:
         yield opened
 
 
@@ -18,12 +21,14 @@ def last_job_id(connection):
     return connection.exec_driver_sql("SELECT last_job_id FROM workspace").scalar()
 
 
+@pytest.mark.sqlite
 @pytest.mark.parametrize(("pragma", "expected"), [("journal_mode", "wal"), ("synchronous", 2), ("foreign_keys", 1)])
 def test_every_connection_is_durable(database, pragma, expected):
     with database.read() as first, database.write() as second:
         assert [each.exec_driver_sql(f"PRAGMA {pragma}").scalar() for each in (first, second)] == [expected] * 2
 
 
+@on_both
 def test_a_write_that_raises_changes_nothing(database):
     def fail_midway():
         with database.write() as connection:
@@ -36,6 +41,7 @@ def test_a_write_that_raises_changes_nothing(database):
         assert last_job_id(connection) == 0
 
 
+@on_both
 def test_a_reader_keeps_one_view_and_blocks_no_writer(database):
     with database.read() as reader:
         assert last_job_id(reader) == 0
@@ -46,9 +52,15 @@ def test_a_reader_keeps_one_view_and_blocks_no_writer(database):
         assert last_job_id(reader) == 1
 
 
-def test_many_can_create_one_store_and_write_to_it_at_once(tmp_path):
+@on_both
+def test_many_can_create_one_store_and_write_to_it_at_once(tmp_path, database_kind):
+    url = new_postgres_url() if database_kind == "postgres" else None
+
     def open_and_write(_):
-        with closing(SqliteDatabase(tmp_path / "store.db")) as database, database.write() as connection:
+        with (
+            closing(open_postgres(url) if url else open_database(Home(tmp_path))) as database,
+            database.write() as connection,
+        ):
             # A write after a read is what fails in a transaction that did not begin as a writer.
             last_job_id(connection)
             return database.workspace, jobs.new_job_id(connection)

@@ -266,6 +266,21 @@ def backup(
     take_backup(load_settings(home=home), destination)
 
 
+@app.command()
+def migrate(
+    to: Annotated[str | None, typer.Option(metavar="URL", help="An empty PostgreSQL database, for the state.")] = None,
+    shared: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="An empty folder, for tables, volumes, files and logs.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Move a home that is not in use to PostgreSQL, to a shared folder, or both."""
+    from headrace.app.settings import load_settings
+    from headrace.cli.migrating import migrate_home
+
+    migrate_home(load_settings(home=home), to, shared)
+
+
 def main() -> None:
     # At the default of 700, the collector takes a fifth of a command's start.
     gc.set_threshold(50_000)

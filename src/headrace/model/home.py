@@ -18,6 +18,10 @@ class Home:
         return self.root / "database-url"
 
     @property
+    def has_store(self) -> bool:
+        return self.database.is_file() or self.database_url.is_file()
+
+    @property
     def shared_link(self) -> Path:
         return self.root / "shared"
 

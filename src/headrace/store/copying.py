@@ -24,6 +24,13 @@ def is_unused(connection: Connection) -> bool:
     )
 
 
+def identity(connection: Connection) -> str:
+    """Of a PostgreSQL store, whatever URL leads to it."""
+    return str(
+        connection.scalar(text("SELECT current_database() || ' ' || CAST(CAST('workspace' AS regclass) AS oid)"))
+    )
+
+
 def was_ever_led(connection: Connection) -> bool:
     return _count(connection, tables.lease) > 0
 

@@ -44,7 +44,7 @@ class PostgresDatabase(Database):
             pool_use_lifo=True,
             use_native_hstore=False,
         )
-        event.listen(self._pool, "connect", _configure)
+        event.listen(self._pool, "connect", lambda connection, _record: set_up(connection))
         # Waiting writers would otherwise use up the connections.
         self._turn = Lock()
         self._epoch = 0
@@ -153,11 +153,6 @@ class PostgresDatabase(Database):
             if error.connection_invalidated:
                 raise UnsureError from error
             raise
-
-
-def _configure(connection: psycopg.Connection[Any], _record: object) -> None:
-    set_up(connection)
-    dialect.adapt_values(connection)
 
 
 def _driver(connection: Connection) -> psycopg.Connection[Any]:

@@ -50,6 +50,14 @@ class Dialect(PGDialect_psycopg):
     ddl_compiler = _Definitions
     statement_compiler = _Statements
 
+    def connect(self, *arguments: Any, **options: Any) -> Any:
+        connection: psycopg.Connection[Any] = psycopg.connect(*arguments, **options)
+        connection.adapters.register_dumper(str, _TextDumper)
+        connection.adapters.register_dumper(int, _IntegerDumper)
+        for name in ("text", "varchar"):
+            connection.adapters.register_loader(name, _TextLoader)
+        return connection
+
 
 class _TextDumper(Dumper):
     """The bytes 0 and 1 become the pairs 1 2 and 1 3, which keeps the order of texts."""
@@ -69,10 +77,3 @@ class _IntegerDumper(Dumper):
 
     def dump(self, obj: int) -> bytes:
         return obj.to_bytes(8, signed=True)
-
-
-def adapt_values(connection: psycopg.Connection[Any]) -> None:
-    connection.adapters.register_dumper(str, _TextDumper)
-    connection.adapters.register_dumper(int, _IntegerDumper)
-    for name in ("text", "varchar"):
-        connection.adapters.register_loader(name, _TextLoader)
