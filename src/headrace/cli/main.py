@@ -219,6 +219,10 @@ def serve(
     ] = None,
     port: Annotated[int | None, typer.Option(metavar="N", help="The port. 0 takes a free one. [default: 8420]")] = None,
     slots: SlotsOption = None,
+    database: Annotated[
+        str | None, typer.Option(metavar="URL", help="Keep the state in PostgreSQL. The home remembers it.")
+    ] = None,
+    ray: Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run tasks on the Ray head at HOST:PORT.")] = None,
     home: HomeOption = None,
 ) -> None:
     """Serve the Jobs API and the pages, and run the home's jobs."""
@@ -226,8 +230,16 @@ def serve(
     from headrace.app.settings import load_settings
     from headrace.cli.serving import announce
 
-    settings = load_settings(home=home, host=host, port=port, slots=slots)
+    settings = load_settings(home=home, host=host, port=port, slots=slots, database=database, ray=ray)
     server.serve(settings, lambda ready: announce(settings, ready))
+
+
+@app.command(context_settings={"allow_extra_args": True, "ignore_unknown_options": True})
+def ray(context: typer.Context) -> None:
+    """Run a Ray head or node that calls no outside service. The flags are those of `ray start`."""
+    from headrace.executors.ray.starting import run_ray
+
+    run_ray(context.args)
 
 
 @app.command()
@@ -252,6 +264,21 @@ def backup(
     from headrace.cli.backing_up import take_backup
 
     take_backup(load_settings(home=home), destination)
+
+
+@app.command()
+def migrate(
+    to: Annotated[str | None, typer.Option(metavar="URL", help="An empty PostgreSQL database, for the state.")] = None,
+    shared: Annotated[
+        Path | None, typer.Option(metavar="FOLDER", help="An empty folder, for tables, volumes, files and logs.")
+    ] = None,
+    home: HomeOption = None,
+) -> None:
+    """Move a home that is not in use to PostgreSQL, to a shared folder, or both."""
+    from headrace.app.settings import load_settings
+    from headrace.cli.migrating import migrate_home
+
+    migrate_home(load_settings(home=home), to, shared)
 
 
 def main() -> None:
