@@ -5,8 +5,6 @@ import pytest
 from tests.support.jobs import for_each, job, query, script, task
 from tests.support.world import results
 
-GIT = {"git_source": {"git_url": "https://git.example/x", "git_provider": "gitHub", "git_branch": "main"}}
-
 
 def of_type(kind, **body):
     return {"task_key": "t", kind: body}
@@ -17,9 +15,6 @@ def environment(**spec):
 
 
 UNSUPPORTED = {
-    "spark_jar_task": (of_type("spark_jar_task", main_class_name="Main"), {}),
-    "spark_submit_task": (of_type("spark_submit_task"), {}),
-    "dbt_task": (of_type("dbt_task", commands=["dbt run"]), {}),
     "pipeline_task": (of_type("pipeline_task", pipeline_id="p"), {}),
     "dashboard_task": (of_type("dashboard_task"), {}),
     "not_yet_invented_task": (of_type("not_yet_invented_task", file="x"), {}),
@@ -27,8 +22,6 @@ UNSUPPORTED = {
     "sql_task.alert": (of_type("sql_task", warehouse_id="w", alert={}), {}),
     "image_uri": (script("t", environment_key="env"), environment(image_uri="image")),
     "cran libraries": (task("t", libraries=[{"cran": {"package": "ada"}}]), {}),
-    "git_source": (task("t"), GIT),
-    "object store": (of_type("spark_python_task", python_file="s3://bucket/x.py"), {}),
     "init_scripts": (task("t", new_cluster={"init_scripts": [{"workspace": {"destination": "/x.sh"}}]}), {}),
 }
 
@@ -45,9 +38,9 @@ def test_what_cannot_run_fails_its_task_by_name(world, name):
 
 
 def test_a_nested_task_that_cannot_run_fails_each_iteration(world):
-    history = world.run(job(for_each("loop", "[1, 2]", UNSUPPORTED["dbt_task"][0])))
+    history = world.run(job(for_each("loop", "[1, 2]", UNSUPPORTED["pipeline_task"][0])))
     assert results(history) == {"loop": "FAILED"}
-    assert ["dbt_task" in each.status.message for each in history.iterations_of(history.latest["loop"])] == [True] * 2
+    assert ["pipeline" in each.status.message for each in history.iterations_of(history.latest["loop"])] == [True] * 2
 
 
 @pytest.mark.parametrize("spec", [{}, {"dependencies": []}])

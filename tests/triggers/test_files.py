@@ -9,11 +9,11 @@ from deltalake import DeltaTable, Field, Schema
 
 from headrace.model.clock import system_clock
 from headrace.model.errors import HeadraceError, InvalidParameterError
+from headrace.runtime.object_stores import s3_store
 from headrace.service.file_triggers import try_location
 from headrace.service.job_view import job_view
 from headrace.triggers import folder_files, writers
 from headrace.triggers.files import OVERWRITE_TAG, FileWatch
-from headrace.triggers.locations import object_store
 from headrace.triggers.watch import Surroundings
 from tests.support.jobs import job, task
 
@@ -217,7 +217,7 @@ def test_a_trial_lists_and_stores_nothing(world, folder):
 def test_s3_without_credentials_is_an_error_that_names_them(monkeypatch, given):
     monkeypatch.setattr(os, "environ", given)
     with pytest.raises(InvalidParameterError, match="AWS_ACCESS_KEY_ID"):
-        object_store("s3://bucket/in")
+        s3_store("s3://bucket/in")
 
 
 def test_a_file_that_comes_back_with_its_volume_is_new(world, folder):
