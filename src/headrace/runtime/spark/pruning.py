@@ -30,5 +30,5 @@ def guarded(statement: str, layout: Layout) -> str:
 def _is_compared_with_text(column: exp.Column) -> bool:
     parent = column.parent
     return isinstance(parent, exp.Predicate) and all(
-        each is column or each.is_string or isinstance(each, exp.Null) for each in parent.iter_expressions()
+        each == column or each.is_string or isinstance(each, exp.Null) for each in parent.iter_expressions()
     )
