@@ -243,3 +243,13 @@ def test_tasks_at_once_with_delta_spark_installed(lakehouse, spark, tmp_path):
         output_of(task)
     assert rows(spark.table("t")) == [(1, 0, 2), (2, 1, 2), (3, 2, 2)]
     assert rows(spark.table("once")) == [(0, 1), (1, 1), (2, 1)]
+
+
+def test_a_merge_value_that_could_be_from_either_side_is_refused(spark, t):
+    merge = "MERGE INTO t USING {} ON t.id = s.id WHEN MATCHED THEN UPDATE SET p = upper({})"
+    with pytest.raises(AnalysisException, match="AMBIGUOUS_REFERENCE"):
+        spark.sql(merge.format("s", "p"))
+    assert t() == OLD
+
+    spark.sql(merge.format("(SELECT id FROM s) s", "p"))
+    assert t() == [(1, "a"), (2, "B"), (3, None)]

@@ -19,7 +19,7 @@ _one_at_a_time = Lock()
 
 def stand_in(endpoint: Endpoint) -> None:
     """Whatever workspace a profile names, it gets this one."""
-    from databricks import sql
+    import databricks.sql
     from dbt.adapters.databricks.credentials import DatabricksCredentials
 
     check = DatabricksCredentials.__post_init__
@@ -30,7 +30,7 @@ def stand_in(endpoint: Endpoint) -> None:
         check(credentials)
 
     DatabricksCredentials.__post_init__ = point_here
-    sql.connect = Connection
+    databricks.sql.connect = Connection
 
 
 class Connection:

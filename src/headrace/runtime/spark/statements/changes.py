@@ -3,6 +3,7 @@
 import uuid
 from typing import TYPE_CHECKING
 
+from pyspark.errors import AnalysisException
 from pyspark.sql import DataFrame
 from sqlglot import exp
 
@@ -91,6 +92,8 @@ def _run(session: "Session", operation: str, text: str) -> DataFrame:
         statement = text
         if isinstance(tree, exp.Delete):
             statement = pruning.guarded(text, draft.layout())
+        if isinstance(tree, exp.Merge):
+            _refuse_ambiguous_values(session, tree, text, draft.layout().schema.names)
         # Without ANSI mode a cast would turn a bad string into NULL.
         if operation != "DELETE" and session.setting("spark.sql.ansi.enabled", "true") == "true":
             statement = assignments.with_casts(text, draft.layout().schema)
@@ -111,11 +114,30 @@ def _assigned(folder: DeltaFolder, text: str) -> Assigned:
     for clause, name, _, value in assignments.found(text, schema):
         if clause == "SET" or value.upper() != "DEFAULT":
             names[clause].append(name)
-    cursor.until("USING")
-    source = cursor.take("USING") and cursor.until("ON")
     while cursor.until("SET *", "THEN INSERT *") and (star := cursor.take("SET *", "THEN INSERT *")):
-        names[star.removesuffix(" *")] += queries.query(folder.session, f"SELECT * FROM {source}").columns
+        names[star.removesuffix(" *")] += _source_columns(folder.session, text)
     return Assigned(*names.values())
+
+
+def _refuse_ambiguous_values(session: "Session", merge: exp.Merge, text: str, of_target: list[str]) -> None:
+    """For a name that both sides have, Sail would take the target's, so `SET n = n` would change nothing."""
+    updates = (when.args["then"] for when in merge.find_all(exp.When) if when.args.get("matched"))
+    values = [each.expression for update in updates for each in update.expressions if isinstance(each, exp.EQ)]
+    nodes = (node for value in values for node in value.walk(prune=lambda each: isinstance(each, exp.Query)))
+    bare = {node.name.lower() for node in nodes if isinstance(node, exp.Column) and not node.table}
+    if (bare := bare & set(map(str.lower, of_target))) and (
+        both := bare & set(map(str.lower, _source_columns(session, text)))
+    ):
+        raise AnalysisException(
+            f"[AMBIGUOUS_REFERENCE] Both sides of the MERGE have the column {min(both)}. Qualify it with an alias."
+        )
+
+
+def _source_columns(session: "Session", merge: str) -> list[str]:
+    cursor = Cursor(merge)
+    cursor.until("USING")
+    cursor.expect("USING")
+    return queries.query(session, f"SELECT * FROM {cursor.until('ON')}").columns
 
 
 HANDLERS: dict[str, Handler] = {
