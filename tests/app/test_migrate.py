@@ -118,6 +118,8 @@ def test_a_move_that_stops_at_any_step_is_finished_by_the_same_command(home, tmp
         (migrating, "_set_file_aside"),
     ]
     before = rows(home)
+    # Flushing every disk is slow, and no power is cut here.
+    monkeypatch.setattr(moving.os, "sync", lambda: None)
 
     for fatal in count():
         calls, copy, folder = count(), Home(tmp_path / f"home{fatal}"), tmp_path / f"mount{fatal}"
