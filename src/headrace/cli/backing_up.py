@@ -24,7 +24,6 @@ def take_backup(settings: Settings, destination: Path) -> None:
     with closing(SqliteDatabase(Home(backup.folder).database)) as copied:
         for name in tables_in_s3(copied):
             print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
-    if backup.in_s3:
-        count, example = len(backup.in_s3), backup.in_s3[0]
-        print(f"warning: Tables in S3 are not copied. There are {count}, such as {example}.", file=sys.stderr)
+    for name in backup.in_s3:
+        print(f"warning: The table {name} is in S3, and its files are not in the backup.", file=sys.stderr)
     print(f"Backed up {settings.home} to {backup.folder}")
