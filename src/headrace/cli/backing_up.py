@@ -25,5 +25,5 @@ def take_backup(settings: Settings, destination: Path) -> None:
         for name in tables_in_s3(copied):
             print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
     for name in backup.in_s3:
-        print(f"warning: The table {name} is in S3, and its files are not in the backup.", file=sys.stderr)
+        print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
     print(f"Backed up {settings.home} to {backup.folder}")

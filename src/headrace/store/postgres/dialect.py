@@ -17,7 +17,7 @@ from psycopg.pq import Format
 from sqlalchemy import JSON, Column
 from sqlalchemy.dialects import registry
 from sqlalchemy.dialects.postgresql.base import PGCompiler, PGDDLCompiler, PGTypeCompiler
-from sqlalchemy.dialects.postgresql.psycopg import PGDialect_psycopg
+from sqlalchemy.dialects.postgresql.psycopg import PGCompiler_psycopg, PGDialect_psycopg
 
 URL = "postgresql+headrace://"
 registry.register("postgresql.headrace", __name__, "Dialect")
@@ -37,7 +37,7 @@ class _Definitions(PGDDLCompiler):
         return f'{written} COLLATE "C"' if column.type.compile(self.dialect) == "TEXT" else written
 
 
-class _Statements(PGCompiler):
+class _Statements(PGCompiler_psycopg):
     visit_like_op_binary = PGCompiler.visit_ilike_op_binary
     visit_not_like_op_binary = PGCompiler.visit_not_ilike_op_binary
 
