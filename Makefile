@@ -11,9 +11,10 @@ ISOLATED := $(BIN)/python -m tests.cluster.isolation
 demo: $(INSTALLED)
 	$(BIN)/headrace run --bundle examples/call_records
 
-# It ends with what it left out, and why.
+# `-r` lists what was skipped, and why.
 test: $(INSTALLED)
 	$(BIN)/pytest --numprocesses auto -r fEs
+	@echo "Left out for their time, or their own environments: make test-postgres test-faults test-airflow test-spark"
 
 test-postgres: $(INSTALLED)
 	HEADRACE_TEST_DATABASE=postgres $(BIN)/pytest --numprocesses auto -r fEs --ignore tests/cluster

@@ -42,7 +42,10 @@ def no_attempt_starts_twice(evidence):
 
 
 def no_schedule_fires_twice(evidence):
-    due_times = [run["job_parameters"][0]["value"] for run in evidence.runs if run["trigger"] == "PERIODIC"]
+    told = dict(evidence.marked("due"))
+    due_times = [int(told[run["tasks"][-1]["run_id"]]) for run in evidence.runs if run["trigger"] == "PERIODIC"]
+    # These are the schedule's own times, not those at which somebody fired it.
+    assert {due_time % 10_000 for due_time in due_times} == {0}
     assert len(set(due_times)) == len(due_times) > 1
 
 

@@ -86,6 +86,7 @@ class Cluster:
             self.s3 = self._parts.enter_context(running_s3(folder / "s3", HUB))
             self.environment = {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
             self.environment |= self.s3.variables | {"HOME": str(OWN), "RAY_AUTH_TOKEN": "dummy"}
+            self.environment["RAY_gcs_rpc_server_reconnect_timeout_s"] = str(NODE_TIMEOUT_SECONDS)
             head = ["--head", "--port=6379", f"--node-ip-address={HUB}", "--num-cpus=0", f"--temp-dir={OWN}/ray"]
             self.head = self._ray("head", [], head)
             self.nodes = {name: self.start_node(name) for name in ("node1", "node2")}

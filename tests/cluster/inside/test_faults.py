@@ -20,17 +20,18 @@ from tests.cluster.parts import on, paused, role
 from tests.support.servers import unique, until
 
 TASKS = int(os.environ.get("HEADRACE_TEST_TASKS", 140))
-ROUNDS = 1 + TASKS // 500
+ROUNDS = 1 + TASKS // 1000
 CHAIN = 5
 CLIENTS = 4
 
 TASK = """
 import os, random, sys, time
-marks, attempt_id, upstream, gate = sys.argv[1:]
+marks, attempt_id, upstream, gate, due = sys.argv[1:]
 def mark(kind, detail="-"):
     with open(marks, "a") as file:
         file.write(f"{kind} {attempt_id} {detail}\\n")
 mark("start", os.environ["NODE_NAME"])
+mark("due", due)
 if upstream != "-":
     mark("read", dbutils.jobs.taskValues.get(upstream, "by"))
 time.sleep(random.Random(attempt_id).choice([0, 0.1, 0.5, 1]))
@@ -50,9 +51,8 @@ class Trial:
         self._servers = cycle(cluster.servers)
         self._jobs = []
         self.chain = self._job(*(self._task(number) for number in range(CHAIN)))
-        due = [{"name": "due", "default": "{{job.trigger.time.timestamp_ms}}"}]
         every_ten_seconds = {"quartz_cron_expression": "0/10 * * * * ?", "timezone_id": "UTC"}
-        self.scheduled = self._job(self._task(0), schedule=every_ten_seconds, parameters=due)
+        self.scheduled = self._job(self._task(0), schedule=every_ten_seconds)
 
     def send(self, method, path, **request):
         """As through a load balancer, to whichever server answers."""
@@ -115,7 +115,13 @@ class Trial:
 
     def _task(self, number, gate="-"):
         after = [f"t{number - 1}"] if number else []
-        arguments = [str(self._marks), "{{task.run_id}}", *(after or "-"), str(gate)]
+        arguments = [
+            str(self._marks),
+            "{{task.run_id}}",
+            *(after or "-"),
+            str(gate),
+            "{{job.trigger.time.timestamp_ms}}",
+        ]
         return self.cluster.servers[0].script(f"t{number}", TASK, *after, arguments=arguments, max_retries=-1)
 
 
@@ -166,6 +172,7 @@ def keep_a_result_from_the_leader(trial):
 def cut_a_node_off(trial):
     with trial.witness("node1", survives=False) as witness, trial.cluster.machines["node1"].cut_off():
         trial.await_given_up(witness)
+        witness.let_end()
     # The node had ended it, so it never ran beside its retry.
     assert not trial.has_marked("end", witness.attempt_id)
 

@@ -30,6 +30,7 @@ from headrace.executors.local.upstream import Upstream
 from headrace.model.clock import system_clock
 from headrace.model.home import Home
 from headrace.model.json import Json
+from headrace.model.spark_addresses import secrets_in
 from headrace.model.work import PROTOCOL, Ending, Launch, Leader
 from headrace.runtime import journal
 from headrace.runtime.fork_protocol import FORKED, RESTART, Warmth, kill_group
@@ -177,6 +178,8 @@ class Agent:
             self._report(attempt_id, ending=Ending.LOST, cause=f"{_NOT_STARTED}: {error}")
             return
         log, redactor = LogFile(self._home.log_file(attempt_id)), Redactor()
+        for secret in secrets_in(launch.spark_connect):
+            redactor.learn(secret.encode())
         recording = Recording(self._marker, log, redactor, self._home.recording_file(attempt_id))
         warmth = warmth_for(launch, self._home)
         task = self._tasks[attempt_id] = _Task(attempt_id, warmth, claim, recording, token, redactor)

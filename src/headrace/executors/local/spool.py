@@ -18,6 +18,7 @@ from headrace.model.durability import flush
 from headrace.model.home import Home
 from headrace.model.json import Json
 from headrace.model.locks import try_lock
+from headrace.model.spark_addresses import secrets_in
 from headrace.model.work import Ending, Launch, Outcome, Program
 from headrace.runtime import journal
 from headrace.runtime.fork_protocol import kill_group
@@ -79,6 +80,8 @@ class Spool:
             raise FileExistsError(f"Attempt {launch.attempt_id} is claimed already.")
         try:
             journal.append(descriptor, launch=asdict(launch), port=port, token=token, marker=marker)
+            if secrets_in(launch.spark_connect):
+                journal.append(descriptor, read_secret=True)
         except OSError:
             os.close(descriptor)
             raise

@@ -6,7 +6,11 @@ from importlib.util import find_spec
 from headrace.executors.ray.terms import QUIET_RAY
 from headrace.model.errors import InvalidParameterError
 
-_FLAGS = ("--block", "--no-monitor", "--disable-usage-stats", "--include-log-monitor=false")
+_FLAGS = (
+    *("--block", "--no-monitor", "--disable-usage-stats"),
+    # Each is a process that Headrace has no use for.
+    *("--include-log-monitor=false", "--ray-client-server-port=0"),
+)
 _DEFAULTS = {
     # Tasks inherit the actor's priority, which Ray would lower.
     "RAY_worker_niceness": "0",
@@ -14,6 +18,8 @@ _DEFAULTS = {
     "RAY_memory_monitor_refresh_ms": "0",
     # A drain waits for the actor, which never leaves, and the node would take new tasks meanwhile.
     "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
+    # A head that has restarted knows no node, and a node joins it only after giving up on the old one.
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
