@@ -6,11 +6,7 @@ from importlib.util import find_spec
 from headrace.executors.ray.terms import QUIET_RAY
 from headrace.model.errors import InvalidParameterError
 
-_FLAGS = (
-    *("--block", "--no-monitor", "--disable-usage-stats"),
-    # Each is a process that Headrace has no use for.
-    *("--include-log-monitor=false", "--ray-client-server-port=0"),
-)
+_FLAGS = ("--block", "--no-monitor", "--disable-usage-stats", "--include-log-monitor=false")
 _DEFAULTS = {
     # Tasks inherit the actor's priority, which Ray would lower.
     "RAY_worker_niceness": "0",
