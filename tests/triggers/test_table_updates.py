@@ -266,7 +266,7 @@ def test_commits_while_the_server_is_killed_start_one_run(own_server, tmp_path):
     assert until(lambda: len(values := shown(own_server, job_id)) > 3 and values) == [1, 3, 5, 1]
 
 
-def test_a_table_on_s3_is_watched_and_cannot_be_queried(own_server, tmp_path):
+def test_a_table_on_s3_is_watched_even_where_it_cannot_be_queried(own_server, tmp_path):
     without_aws(own_server.environment)
     with running_s3(tmp_path) as s3:
         lake = Lake(own_server.start(**s3.variables, HEADRACE_TRIGGER_POLL_SECONDS="0.2"), tmp_path)
@@ -282,7 +282,7 @@ def test_a_table_on_s3_is_watched_and_cannot_be_queried(own_server, tmp_path):
         lake.register("t", token=own_server.add_user()[1], status=403, **place)
         assert lake.register("t", **place)["storage_location"] == place["storage_location"]
         lake.register("lost", table_type="EXTERNAL", storage_location=f"s3://{s3.bucket}/nothing")
-        assert "on S3, which only triggers can watch" in lake.sql("INSERT INTO t VALUES (1)")
+        assert "with only letters, digits and" in lake.sql("INSERT INTO t VALUES (1)")
         job_id = lake.watch("t", "lost", showing=f"{{{{job.trigger.table_update.`{lake.name('t')}`.version}}}}")
         lake.has_seen(job_id, "t", version=1)
         commit(2)

@@ -58,7 +58,8 @@ class Execution(Body):
 async def execute_statement(backend: Acting, body: Execution) -> Response:
     if (seconds := _WAIT_SECONDS.get(body.wait_timeout)) is None:
         raise InvalidParameterError("wait_timeout must be 0s, or from 5s to 50s.")
-    run_id = await run_in_threadpool(statements.execute_statement, backend, body.statement, _request_of(body))
+    request = _request_of(body)
+    run_id = await run_in_threadpool(statements.execute_statement, backend, body.statement, request, body.warehouse_id)
     result = StatementResult(State.PENDING)
     try:
         if seconds:

@@ -9,6 +9,7 @@ from headrace.executors.base import Executor
 from headrace.executors.local.executor import LocalExecutor
 from headrace.executors.local.spool import Spool
 from headrace.executors.ray.places import RAY
+from headrace.executors.remote_spark import WithRemoteSpark
 from headrace.executors.routing import OutOfReach, Router
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
@@ -50,7 +51,7 @@ def open_executor(home: Home, lead: Lead, settings: Settings, node_url: str | No
         usual = stack.enter_context(closing(ray))
     out_of_reach: Executor = OutOfReach()
     elsewhere = {attempt_id: local if place == own else out_of_reach for attempt_id, place in places.items()}
-    return Router(usual, elsewhere, lead.confirm)
+    return WithRemoteSpark(Router(usual, elsewhere, lead.confirm), settings.spark_connect)
 
 
 def _take_over_places(database: Database, usual: str, own: str) -> dict[int, str]:

@@ -23,6 +23,7 @@ from pydantic import (
 )
 from pydantic_settings import BaseSettings, SettingsConfigDict, SettingsError
 
+from headrace.model import spark_addresses
 from headrace.model.addresses import HTTPS_RULE, is_loopback, mailbox, may_post_to
 from headrace.model.errors import InvalidParameterError
 from headrace.model.json import without_none
@@ -97,6 +98,7 @@ class Settings(BaseSettings):
     tables: Annotated[str, AfterValidator(plain_location)] | None = None
     ray: Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[\w.\[\]:-]+:\d+$")] | None = None
     ray_resources: dict[str, dict[str, PositiveFloat]] = {}
+    spark_connect: Annotated[dict[str, str], AfterValidator(spark_addresses.checked)] = Field(default={}, repr=False)
     node_url: Address | None = None
     node_timeout_seconds: float = Field(default=20, ge=2, le=3_600)
 

@@ -74,6 +74,8 @@ class Launch:
     workspace_host: str = ""
     compute: list[str] = field(default_factory=list)
     """What the job calls the machines that it asks for, the most exact name first. Settings map these."""
+    spark_connect: str = field(default="", repr=False)
+    """The address of the cluster that stands in for Sail. It may hold a token."""
 
 
 @dataclass(frozen=True)

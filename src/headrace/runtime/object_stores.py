@@ -51,7 +51,7 @@ def s3_store(location: str) -> "S3Store":
     """Its keys are relative to the location."""
     from obstore.store import S3Store
 
-    _require_credentials("S3")
+    require_credentials("S3")
     bucket, prefix = bucket_and_prefix(location)
     endpoint = s3_endpoint()
     return S3Store(
@@ -86,11 +86,11 @@ def _whole_bucket(url: str, bucket: str) -> "S3Store | AzureStore | GCSStore":
     if is_s3(url):
         return s3_store(f"s3://{bucket}")
     if url.startswith("gs://"):
-        _require_credentials("Google")
+        require_credentials("Google")
         return GCSStore(
             bucket, client_options=_client_options(os.environ.get("GOOGLE_BASE_URL")), retry_config=_RETRIES
         )
-    _require_credentials("Azure")
+    require_credentials("Azure")
     options = _client_options(os.environ.get("AZURE_STORAGE_ENDPOINT"))
     return AzureStore.from_url(f"abfss://{bucket}", client_options=options, retry_config=_RETRIES)
 
@@ -99,7 +99,7 @@ def _client_options(endpoint: str | None) -> Any:
     return {"allow_http": True} if endpoint and endpoint.startswith("http://") else {}
 
 
-def _require_credentials(cloud: str) -> None:
+def require_credentials(cloud: str) -> None:
     choices = _CREDENTIAL_VARIABLES[cloud]
     unsigned = os.environ.get(_UNSIGNED[cloud], "").lower() == "true"
     if not unsigned and not any(all(map(os.environ.get, names)) for names in choices):

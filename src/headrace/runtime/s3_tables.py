@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
-from headrace.runtime.object_stores import bucket_and_prefix, s3_endpoint, s3_store
+from headrace.runtime.object_stores import bucket_and_prefix, require_credentials, s3_endpoint, s3_store
 
 if TYPE_CHECKING:
     from deltalake import DeltaTable
@@ -32,10 +32,9 @@ def companion(home: Home, location: str) -> Path:
     return home.tables / f"s3-{hashlib.sha256(place.encode()).hexdigest()[:32]}"
 
 
-def prepare_engines(location: str) -> None:
+def prepare_engines() -> None:
     """Sail and `deltalake` take their settings from the environment. For what it lacks they ask a metadata address."""
-    # Raises without credentials.
-    s3_store(location)
+    require_credentials("S3")
     os.environ["AWS_REGION"] = os.environ.get("AWS_REGION") or os.environ.get("AWS_DEFAULT_REGION") or "us-east-1"
     if (s3_endpoint() or "").startswith("http://"):
         os.environ["AWS_ALLOW_HTTP"] = "true"
@@ -44,7 +43,7 @@ def prepare_engines(location: str) -> None:
 def open_log(location: str, version: int | None = None) -> "DeltaTable":
     from deltalake import DeltaTable
 
-    prepare_engines(location)
+    prepare_engines()
     options = {"max_retries": "2", "retry_timeout": "20s"}
     if endpoint := s3_endpoint():
         options["AWS_ENDPOINT_URL"] = endpoint

@@ -15,7 +15,7 @@ from headrace.runtime.spark.markers import Typed
 from headrace.runtime.spark.results import Form, collect_table, column_infos
 from headrace.runtime.spark.sql import run_script
 from headrace.runtime.spark.statements import is_query
-from headrace.runtime.spark.syntax import name_parts, split
+from headrace.runtime.spark.syntax import name_parts, quoted, split
 from headrace.runtime.tracebacks import Place, failing_sql
 
 
@@ -79,9 +79,16 @@ def _statement(context: TaskContext) -> None:
 
 def _use(request: Json) -> None:
     if catalog := request.get("catalog"):
-        spark.session().metastore.use("catalog", [catalog.strip("`")])
+        if cluster := spark.remote():
+            cluster.catalog.setCurrentCatalog(catalog.strip("`"))
+        else:
+            spark.session().metastore.use("catalog", [catalog.strip("`")])
     if schema := request.get("schema"):
-        spark.session().metastore.use("schema", name_parts(schema) if "`" in schema else schema.split("."))
+        name = name_parts(schema) if "`" in schema else schema.split(".")
+        if cluster := spark.remote():
+            cluster.catalog.setCurrentDatabase(quoted(*name))
+        else:
+            spark.session().metastore.use("schema", name)
 
 
 def _typed(values: Json) -> dict[str, Typed]:

@@ -113,10 +113,13 @@ def _prepare(context: TaskContext, *, quietly: bool) -> None:
         numpy_random.seed()
     conf = _databricks_conf(launch) | with_secrets(context.endpoint, launch.spark_conf)
     spark.install(context.paths, context.endpoint, conf)
+    if launch.spark_connect:
+        spark.use_cluster(launch.spark_connect, launch.user)
     spark.take_over(context.resumed.get("spark", {}))
     if launch.jvm_libraries and not quietly and launch.program not in (Program.JAR, Program.SPARK_SUBMIT):
         names = (each.get("jar") or each["maven"]["coordinates"] for each in launch.jvm_libraries)
-        print(f"Headrace's Spark has no JVM, so it does not load {', '.join(names)}.", file=sys.stderr)
+        reason = "sends no JARs to a remote cluster" if launch.spark_connect else "has no JVM"
+        print(f"Headrace's Spark {reason}, so it does not load {', '.join(names)}.", file=sys.stderr)
 
 
 def _databricks_conf(launch: Launch) -> dict[str, str]:

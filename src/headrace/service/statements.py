@@ -41,9 +41,9 @@ def start_statement(backend: Backend, text: str) -> int:
     return _start(backend, {"text": text})
 
 
-def execute_statement(backend: Backend, text: str, request: Json) -> int:
+def execute_statement(backend: Backend, text: str, request: Json, warehouse_id: str = "") -> int:
     """For the API, whose values come back as strings. `request` is as in a Launch."""
-    return _start(backend, {"text": text, "request": request})
+    return _start(backend, {"text": text, "request": request, "warehouse_id": warehouse_id})
 
 
 def result_of(backend: Backend, run_id: int) -> StatementResult:

@@ -42,7 +42,7 @@ def refuse_tables(connection: Connection, home: Home, url: str) -> None:
     place = _place(connection, home, url)
     if home.tables.is_relative_to(place) or place.is_relative_to(home.tables):
         raise InvalidParameterError(f"A file arrival trigger cannot watch {url[:200]}, where managed tables are kept.")
-    for table in _external_tables(connection):
+    for table in _tables_outside_the_home(connection):
         if _place(connection, home, table.info["location"]).is_relative_to(place):
             raise InvalidParameterError(
                 f"A file arrival trigger cannot watch {url[:200]}, which holds the table {table.full_name}. "
@@ -50,11 +50,13 @@ def refuse_tables(connection: Connection, home: Home, url: str) -> None:
             )
 
 
-def _external_tables(connection: Connection) -> Iterator[Securable]:
+def _tables_outside_the_home(connection: Connection) -> Iterator[Securable]:
     for catalog in securables.children_of_kind(connection, "", "catalog", "", None):
         for schema in securables.children(connection, catalog.full_name):
             tables = securables.children_of_kind(connection, schema.full_name, "table", "", None)
-            yield from (table for table in tables if table.info.get("table_type") == "EXTERNAL")
+            for table in tables:
+                if table.info.get("table_type") == "EXTERNAL" or is_s3(table.info.get("location", "")):
+                    yield table
 
 
 def _place(connection: Connection, home: Home, location: str) -> PurePosixPath:

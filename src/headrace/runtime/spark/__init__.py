@@ -6,10 +6,11 @@ the statements that change the catalog, and stands between each write and the wa
 
 import importlib
 import os
+import signal
 import threading
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from headrace.model.json import Json
 from headrace.runtime.endpoint import Endpoint
@@ -18,11 +19,15 @@ from headrace.runtime.spark import builder
 from headrace.runtime.spark.engine import environment
 
 if TYPE_CHECKING:
+    from headrace.runtime.spark.cluster import RemoteSession
     from headrace.runtime.spark.connect import Session
 
 _starting = threading.Lock()
 _settings: tuple[Paths, Endpoint, Mapping[str, str]]
 _session: "Session | None" = None
+_cluster: tuple[str, str] | None = None
+"""The address of the task's Spark Connect cluster, and its user there."""
+_remote: "RemoteSession | None" = None
 backlog_listeners: list[Callable[[str, float], None]] = []
 _inherited: list[Json] = []
 """State from another process, for the session once it starts."""
@@ -43,8 +48,35 @@ def install(paths: Paths, endpoint: Endpoint, conf: Mapping[str, str]) -> None:
     builder.answer_with(session)
 
 
+def use_cluster(address: str, user: str) -> None:
+    """In the place of Sail. Call it on the main thread."""
+    global _cluster
+    _cluster = address, user
+
+    def end_queries(number: int, _frame: object) -> None:
+        signal.signal(number, signal.SIG_DFL)
+        if _remote:
+            _remote.end()
+        signal.raise_signal(number)
+
+    signal.signal(signal.SIGTERM, end_queries)
+
+
+def remote() -> "RemoteSession | None":
+    global _remote
+    with _starting:
+        if _cluster and _remote is None:
+            from headrace.runtime.spark.cluster import RemoteSession
+
+            _remote = RemoteSession(*_cluster, _settings[2], _inherited.pop()["session_id"] if _inherited else None)
+        return _remote
+
+
 def session() -> "Session":
     global _session
+    if there := remote():
+        # It refuses by name what only ours has.
+        return cast("Session", there)
     with _starting:
         if _session is None:
             from headrace.runtime.spark.connect import Session
@@ -66,6 +98,8 @@ def take_over(state: Json) -> None:
 
 
 def whole_state() -> Json:
+    if _cluster:
+        return {"session_id": _remote.hand_over()} if _remote else next(iter(_inherited), {})
     if not was_started() and not _inherited:
         return {}
     from headrace.runtime.spark import session_state
@@ -75,7 +109,7 @@ def whole_state() -> Json:
 
 def shared_state() -> Json:
     """What a notebook and those that it calls have in common."""
-    if not was_started() and not _inherited:
+    if _cluster or (not was_started() and not _inherited):
         return {}
     from headrace.runtime.spark import session_state
 
@@ -89,10 +123,12 @@ def awaiting_streams(report: Callable[[str, float], None]) -> Iterator[None]:
     pid = os.getpid()
     try:
         yield
-        if was_started() and os.getpid() == pid:
+        if _remote and os.getpid() == pid:
+            _remote.await_streams()
+        if _session and os.getpid() == pid:
             session().streams._await_all()
     finally:
-        if was_started() and os.getpid() == pid:
+        if _session and os.getpid() == pid:
             session().streams._stop_all()
 
 
@@ -101,7 +137,7 @@ def lazy_session() -> Any:
 
 
 def was_started() -> bool:
-    return _session is not None
+    return _session is not None or _remote is not None
 
 
 class _LazySession:

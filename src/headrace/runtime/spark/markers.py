@@ -69,6 +69,11 @@ def with_arguments(text: str, widgets: Mapping[str, str]) -> str:
 
 def bind(session: "Session", text: str, values: Mapping[str, Any] | Sequence[Any], *, braces: bool = False) -> str:
     """With `braces`, `{{name}}` is a marker too."""
+    text = with_values(session, text, values, braces=braces)
+    return edited(text, _identifiers(session, text, tokenize(text) if "identifier" in text.lower() else []))
+
+
+def with_values(session: "Session", text: str, values: Mapping[str, Any] | Sequence[Any], *, braces: bool) -> str:
     named = values if isinstance(values, Mapping) else {f"?{index}": value for index, value in enumerate(values, 1)}
     tokens = tokenize(text)
     edits = list(_quoted_braces(tokens, named)) if braces else []
@@ -76,8 +81,7 @@ def bind(session: "Session", text: str, values: Mapping[str, Any] | Sequence[Any
         if name not in named:
             raise AnalysisException(f"[UNBOUND_SQL_PARAMETER] The parameter {name} has no value.")
         edits.append((start, end, f" {literal(session, named[name])} "))
-    text = edited(text, edits)
-    return edited(text, _identifiers(session, text, tokenize(text) if edits else tokens))
+    return edited(text, edits)
 
 
 def literal(session: "Session", value: object) -> str:

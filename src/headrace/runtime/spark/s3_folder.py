@@ -40,7 +40,7 @@ class S3Folder(DeltaFolder):
             address = s3_tables.plain_location(given)
         except ValueError as error:
             raise UnsupportedError(f"reading or writing a table at {given}: {error}") from None
-        s3_tables.prepare_engines(address)
+        s3_tables.prepare_engines()
         return cls(session, s3_tables.companion(session.locations.home, address), label, address=address)
 
     @cached_property

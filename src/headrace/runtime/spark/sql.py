@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 from headrace.model import limits
 from headrace.runtime import spark
 from headrace.runtime.spark import statements, syntax
-from headrace.runtime.spark.markers import bind, substitute, with_arguments
+from headrace.runtime.spark.markers import bind, substitute, with_arguments, with_values
 from headrace.runtime.spark.results import execute, frozen
 
 
@@ -28,9 +28,15 @@ def run_script(
         try:
             session = spark.session()
             statement = substitute(session, statement, parameters if markers == "notebook" else {})
+            written = statement
             statement = with_arguments(statement, parameters) if markers == "notebook" else statement
-            statement = bind(session, statement, parameters, braces=markers == "file")
-            frame = statements.run(session, statement)
+            if cluster := spark.remote():
+                if (statement := with_values(session, statement, parameters, braces=markers == "file")) != written:
+                    cluster.require_usual_strings()
+                frame = cluster.sql(statement)
+            else:
+                statement = bind(session, statement, parameters, braces=markers == "file")
+                frame = statements.run(session, statement)
             if index == wanted:
                 # Later statements may change what it reads.
                 result = frame if index == last else frozen(frame, limits.SQL_OUTPUT_ROWS + 1)
