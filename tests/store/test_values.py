@@ -9,7 +9,7 @@ from headrace.executors.scripted import Act
 from headrace.model.errors import InvalidParameterError
 from headrace.model.records import Job
 from headrace.store import jobs, runs, securables, seen_files, workspace_objects
-from headrace.store.job_search import JobFilter, find_jobs
+from headrace.store.job_search import JobFilter, find_jobs, recent_runs
 from headrace.store.pages import EVERY_ROW
 from headrace.store.run_search import RunFilter, list_runs
 from headrace.store.securables import Securable
@@ -75,3 +75,14 @@ def test_a_number_that_is_too_large_leaves_the_transaction_sound(world):
         assert runs.attempts_after(connection, 1, 2**62, 2**62) == []
     with pytest.raises(InvalidParameterError, match="too large"), world.database.read() as connection:
         runs.attempts_of(connection, 2**63)
+
+
+def test_each_job_has_its_own_newest_runs(world):
+    busy, quiet, idle = (world.save(job(task("a"), name=name)) for name in "abc")
+    ids = [world.run(each).run.run_id for each in (quiet, busy, busy, busy)]
+    with world.database.read() as connection:
+        found = recent_runs(connection, [busy.job_id, quiet.job_id, idle.job_id], 2)
+    assert {key: [run.run_id for run in each] for key, each in found.items()} == {
+        busy.job_id: [ids[3], ids[2]],
+        quiet.job_id: [ids[0]],
+    }

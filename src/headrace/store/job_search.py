@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from itertools import islice
 from typing import Literal, NamedTuple
 
-from sqlalchemy import JSON, ColumnElement, Connection, Select, Text, cast, exists, func, select
+from sqlalchemy import JSON, ColumnElement, Connection, Select, Text, cast, exists, func, select, true
 
 from headrace.model.access import OWNER, Caller, Guarded
 from headrace.model.states import LifeCycle, Result, Status
@@ -91,9 +91,16 @@ def recent_runs(connection: Connection, job_ids: Collection[int], count: int) ->
     """Newest first."""
     kept = exists().where(rounds.c.run_id == runs.c.run_id).correlate(runs)
     newest = select(runs.c.run_id).where(runs.c.job_id == jobs.c.job_id, kept).order_by(runs.c.run_id.desc())
+    newest = newest.limit(count).correlate(jobs)
+    if connection.dialect.name == "sqlite":
+        source = jobs.join(rounds, rounds.c.run_id.in_(newest))
+    else:
+        # PostgreSQL would run that subquery for every pair of a job and a round.
+        own = newest.lateral()
+        source = jobs.join(own, true()).join(rounds, rounds.c.run_id == own.c.run_id)
     statement = (
         select(jobs.c.job_id, rounds.c.run_id, rounds.c.life_cycle, rounds.c.result, rounds.c.start_time)
-        .join_from(jobs, rounds, rounds.c.run_id.in_(newest.limit(count).correlate(jobs)))
+        .select_from(source)
         .where(jobs.c.job_id.in_(job_ids), IS_LATEST_ROUND)
         .order_by(rounds.c.run_id.desc())
     )
