@@ -2,15 +2,12 @@
 
 import signal
 import sys
-from contextlib import closing
 from pathlib import Path
 
 from headrace.app.backup import back_up
 from headrace.app.settings import Settings
-from headrace.lakehouse.copying import tables_in_s3
 from headrace.model.errors import InvalidParameterError
 from headrace.model.home import Home
-from headrace.store.sqlite import SqliteDatabase
 
 
 def take_backup(settings: Settings, destination: Path) -> None:
@@ -21,9 +18,6 @@ def take_backup(settings: Settings, destination: Path) -> None:
     backup = back_up(Home(settings.home), settings.database, destination)
     for name in backup.left_out:
         print(f"warning: The {name} was dropped meanwhile, and is not in the backup.", file=sys.stderr)
-    with closing(SqliteDatabase(Home(backup.folder).database)) as copied:
-        for name in tables_in_s3(copied):
-            print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
     for name in backup.in_s3:
         print(f"warning: The files of the table {name} are in S3, and are not in the backup.", file=sys.stderr)
     print(f"Backed up {settings.home} to {backup.folder}")
