@@ -78,9 +78,10 @@ def stage(world, tmp_path, monkeypatch):
             return again
 
     monkeypatch.setattr(supervisor, "_watch_class", lambda _kind: Scripted)
-    yield made
-    if made.supervisor:
-        made.supervisor.close()
+    with world.database.peers.serving():
+        yield made
+        if made.supervisor:
+            made.supervisor.close()
 
 
 def notifiers():
