@@ -129,6 +129,23 @@ def test_every_kind_of_change_and_read(tmp_path, place):
     assert not list((tmp_path / "home").rglob("*.parquet"))
 
 
+def test_a_load_that_has_lost_its_memory_takes_no_file_twice(tmp_path, place):
+    code = """
+        import shutil
+
+        spark.range(2).write.parquet("/landing")
+        spark.sql("CREATE TABLE t (id BIGINT)")
+        load = "COPY INTO t FROM '/landing' FILEFORMAT = PARQUET"
+        print(*(spark.sql(load).first().num_inserted_rows for _ in range(2)))
+        shutil.rmtree(next(home.tables.glob("s3-*")))
+        try:
+            spark.sql(load)
+        except Exception as error:
+            print("what has been loaded is not known" in str(error), spark.table("t").count())
+    """
+    assert run(tmp_path, code) == ["2 0", "True 2"]
+
+
 def test_writers_that_share_no_lock_lose_nothing(tmp_path, place):
     """Each has a home of its own, so only the store can keep them apart. They pass a checkpoint."""
     code = """

@@ -62,7 +62,7 @@ class Checkpoint:
         return None
 
     @contextmanager
-    def held(self, *, wait: bool) -> Iterator[str]:
+    def held(self, *, wait: bool, new_id: str = "") -> Iterator[str]:
         """Gives the load's id. The lock ends with the process, however that ends."""
         self.folder.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(self.folder, os.O_RDONLY)
@@ -76,7 +76,7 @@ class Checkpoint:
             if (load_id := self.stored_id()) is None:
                 if self.offsets.last() >= 0:
                     raise AnalysisException(f"The checkpoint {self.folder} has offsets, but has lost its metadata.")
-                _save(self.folder / "metadata", {"id": (load_id := str(uuid.uuid4())), "format": _FORMAT})
+                _save(self.folder / "metadata", {"id": (load_id := new_id or str(uuid.uuid4())), "format": _FORMAT})
             yield load_id
         finally:
             # A process that the task forked may have the descriptor too.

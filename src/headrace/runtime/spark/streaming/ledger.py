@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 from headrace.model.json import Json
 from headrace.runtime import access
+from headrace.runtime.object_stores import is_s3
 from headrace.runtime.spark import writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.streaming.checkpoints import Checkpoint
@@ -43,5 +44,6 @@ def opened(folder: DeltaFolder, name: str) -> Iterator[Ledger]:
     """Loads of one table take turns."""
     access.require_change(folder.table, folder.path)
     checkpoint = Checkpoint(folder.path / name)
-    with checkpoint.held(wait=True) as load_id:
+    # A table in S3 can outlive this memory. Under a random id it would then take every file again.
+    with checkpoint.held(wait=True, new_id=f"headrace{name}" if is_s3(folder.location) else "") as load_id:
         yield Ledger(folder, checkpoint, load_id)
