@@ -21,7 +21,7 @@ from tests.support.commands import state
 from tests.support.postgres import Postgres
 from tests.support.servers import Server, until
 
-CHAIN = 100
+CHAIN = 50
 SAMPLES = 5
 TAKEOVERS = 3
 MOST_POSTGRES_RATIO = 2
