@@ -8,16 +8,23 @@ import pytest
 
 from headrace.model import sockets
 from headrace.model.home import Home
+from tests.support import databases
 from tests.support.commands import state
 from tests.support.crashes import gated, start
 
 SDK = "from databricks.sdk import WorkspaceClient\nclient = WorkspaceClient()\n"
 
 
+def socket_of(server):
+    """Only PostgreSQL has a lease."""
+    ((epoch,),) = databases.execute(server.home, "SELECT coalesce(max(epoch), 0) FROM lease")
+    return Home(server.home).server_socket(epoch)
+
+
 def restart_when_asked(server, release):
     """Kills the server, lets the task go on, and starts another once the task has asked in vain."""
     server.stop(signal.SIGKILL)
-    with sockets.listen(Home(server.home).server_socket()) as listener:
+    with sockets.listen(socket_of(server)) as listener:
         release()
         listener.accept()[0].close()
     server.start()
@@ -25,7 +32,7 @@ def restart_when_asked(server, release):
 
 def cut(server, release, request_line, *, after_headers=False):
     """Stands between agent and server. Once the server has answered that request, it is killed and its answer lost."""
-    address = Home(server.home).server_socket()
+    address = socket_of(server)
     real = address.rename(address.with_name("real.sock"))
     with sockets.listen(address) as listener:
         release()

@@ -59,7 +59,8 @@ def test_tls(own_server, tmp_path):
 
 
 def test_what_keeps_a_server_from_starting_is_named(server, project):
-    assert "Another server is running" in server.project.headrace("serve", "--port", 0, status=2).stderr
+    if databases.USUAL == "sqlite":
+        assert "Another server is running" in server.project.headrace("serve", "--port", 0, status=2).stderr
     assert "Cannot listen" in project.headrace("serve", "--port", server.port, status=2).stderr
     project.environment["HEADRACE_TLS_CERTIFICATE"] = "missing.pem"
     assert "HEADRACE_TLS_CERTIFICATE" in project.headrace("serve", "--port", 0, status=2).stderr
