@@ -35,7 +35,7 @@ class RemoteSession(SparkSession):
         self.release_session_on_close = False
         self._pid, self._outlives_process = os.getpid(), False
         self._client.require_answer()
-        atexit.register(lambda: self._outlives_process or self.end())
+        atexit.register(lambda: None if self._outlives_process else self.end())
         if not session_id:
             self.configure(conf)
         SparkSession._default_session = self
