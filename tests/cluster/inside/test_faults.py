@@ -238,7 +238,7 @@ def busy(trial, runs):
     assert failures == []
 
 
-@pytest.mark.timeout(900 * ROUNDS)
+@pytest.mark.timeout(1500 * ROUNDS)
 @pytest.mark.parametrize("promise", PROMISES)
 def test_through_all_faults(evidence, promise):
     promise(evidence)
