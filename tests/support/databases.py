@@ -56,7 +56,8 @@ def of_one_test(kind):
     _kinds.append(kind)
     yield
     _kinds.pop()
-    while len(_made) > before:
+    # Ctrl-C stops PostgreSQL too.
+    while len(_made) > before and shared_postgres().process.poll() is None:
         shared_postgres().execute(f"DROP DATABASE {_made.pop().rpartition('/')[2]} WITH (FORCE)")
 
 
