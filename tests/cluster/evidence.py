@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from tests.support.commands import state
 
+SCHEDULE_MS = 10_000
+
 
 @dataclass
 class Evidence:
@@ -42,11 +44,9 @@ def no_attempt_starts_twice(evidence):
 
 
 def no_schedule_fires_twice(evidence):
-    told = dict(evidence.marked("due"))
-    due_times = [int(told[run["tasks"][-1]["run_id"]]) for run in evidence.runs if run["trigger"] == "PERIODIC"]
-    # These are the schedule's own times, not those at which somebody fired it.
-    assert {due_time % 10_000 for due_time in due_times} == {0}
-    assert len(set(due_times)) == len(due_times) > 1
+    """A fire stands for all the times that are due, so a second in the same period would repeat one."""
+    periods = [run["start_time"] // SCHEDULE_MS for run in evidence.runs if run["trigger"] == "PERIODIC"]
+    assert len(set(periods)) == len(periods) > 1
 
 
 def only_results_of_nodes_that_were_kept_count(evidence):
