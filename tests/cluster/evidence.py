@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 from tests.support.commands import state
 
+SCHEDULE_MS = 10_000
+
 
 @dataclass
 class Evidence:
@@ -42,8 +44,9 @@ def no_attempt_starts_twice(evidence):
 
 
 def no_schedule_fires_twice(evidence):
-    due_times = [run["job_parameters"][0]["value"] for run in evidence.runs if run["trigger"] == "PERIODIC"]
-    assert len(set(due_times)) == len(due_times) > 1
+    """A fire stands for all the times that are due, so a second in the same period would repeat one."""
+    periods = [run["start_time"] // SCHEDULE_MS for run in evidence.runs if run["trigger"] == "PERIODIC"]
+    assert len(set(periods)) == len(periods) > 1
 
 
 def only_results_of_nodes_that_were_kept_count(evidence):

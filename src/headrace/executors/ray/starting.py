@@ -14,6 +14,8 @@ _DEFAULTS = {
     "RAY_memory_monitor_refresh_ms": "0",
     # A drain waits for the actor, which never leaves, and the node would take new tasks meanwhile.
     "RAY_GRACEFUL_SHUTDOWN_DRAIN_TIMEOUT_S": "0",
+    # A head that has restarted knows no node, and a node joins it only after giving up on the old one.
+    "RAY_gcs_rpc_server_reconnect_timeout_s": "20",
     "RAY_enable_worker_prestart": "0",
     "RAY_prestart_worker_first_driver": "0",
 }
