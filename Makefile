@@ -34,6 +34,7 @@ benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
 	$(BIN)/python benchmarks/pages.py
+	$(BIN)/python benchmarks/job_tests.py
 
 pictures: $(INSTALLED)
 	$(BIN)/python -m tests.web.pictures

@@ -77,7 +77,7 @@ def stage(world, tmp_path, monkeypatch):
                 trigger.seen = {"looked": True}
             return again
 
-    monkeypatch.setattr(supervisor, "_watch_class", lambda _kind: Scripted)
+    monkeypatch.setattr(supervisor, "watch_class", lambda _kind: Scripted)
     yield made
     if made.supervisor:
         made.supervisor.close()

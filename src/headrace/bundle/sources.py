@@ -12,17 +12,17 @@ from headrace.bundle.reader import read_tree
 from headrace.bundle.tree import Budget, Node, merge
 from headrace.bundle.variables import expand_shorthands
 
-_ROOT_FILES = ("databricks.yml", "databricks.yaml", "bundle.yml", "bundle.yaml")
+ROOT_FILES = ("databricks.yml", "databricks.yaml", "bundle.yml", "bundle.yaml")
 _EXTENSIONS = (".yml", ".yaml", ".json")
 
 
 def find_root_file(directory: Path | None, environ: Mapping[str, str]) -> Path:
-    nowhere = Location(_ROOT_FILES[0])
+    nowhere = Location(ROOT_FILES[0])
     given = directory or environ.get("DATABRICKS_BUNDLE_ROOT")
     try:
         start = Path(given or ".").resolve()
         for folder in [start] if given else [start, *start.parents]:
-            names = [name for name in _ROOT_FILES if (folder / name).exists()]
+            names = [name for name in ROOT_FILES if (folder / name).exists()]
             if len(names) > 1:
                 raise FatalError(Location(names[1]), f"A bundle has one root file, but {folder} has {names[0]} too.")
             if names:

@@ -48,6 +48,11 @@ def run(
         list[str] | None,
         typer.Option(metavar="TASKS", help="Run only these tasks: a,b. +a adds those above a, and a+ those below."),
     ] = None,
+    value: Annotated[
+        list[str] | None,
+        typer.Option(metavar="TASK.KEY=V", help="Stand in for a value of a task that --only leaves out."),
+    ] = None,
+    fail: Annotated[list[str] | None, typer.Option(metavar="TASK", help="Fail this task, and do not run it.")] = None,
     skip_unsupported: SkipOption = None,
     slots: SlotsOption = None,
     as_json: JsonOption = False,
@@ -57,10 +62,12 @@ def run(
     from headrace.app.settings import load_settings
     from headrace.cli.bundles import BundleChoice
     from headrace.cli.running import run_job
+    from headrace.cli.task_choice import TaskChoice
 
     choice = BundleChoice(bundle, target, var or [])
     settings = load_settings(home=home, slots=slots, skip_unsupported=skip_unsupported)
-    raise typer.Exit(run_job(settings, choice, job, params or [], only or [], as_json=as_json))
+    tasks = TaskChoice.parse(only or [], value or [], fail or [])
+    raise typer.Exit(run_job(settings, choice, job, params or [], tasks, as_json=as_json))
 
 
 @app.command()

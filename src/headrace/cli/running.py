@@ -13,11 +13,13 @@ from headrace.cli.printing import print_json
 from headrace.cli.progress import progress_display
 from headrace.cli.report import print_command, print_outputs, print_result
 from headrace.cli.run_tree import state_word
+from headrace.cli.task_choice import TaskChoice
 from headrace.cli.waiting import Interruption, wait_for_end
 from headrace.engine.commands import RepairRun
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
 from headrace.model.plan import plan_job
+from headrace.rules.rehearsal import check_rehearsal
 from headrace.rules.selection import check_start
 from headrace.service import run_view, runs
 
@@ -27,17 +29,18 @@ _CANCEL_POLL_SECONDS = 0.1
 
 
 def run_job(
-    settings: Settings, choice: BundleChoice, job: str | None, params: list[str], only: list[str], *, as_json: bool
+    settings: Settings, choice: BundleChoice, job: str | None, params: list[str], tasks: TaskChoice, *, as_json: bool
 ) -> int:
     bundle = choice.load(settings)
     key = choose_job(bundle, job)
     overrides = parse_overrides(params)
-    selected = [name.strip() for entry in only for name in entry.split(",")]
     origin = None
     if not runs_as_deployed(settings, bundle):
         origin = choice.origin(bundle)
         # The engine checks the same, but a refusal should come before anything is stored.
-        check_start(plan_job(bundle.jobs(dict.fromkeys(bundle.job_keys, 1))[key]), overrides, selected)
+        plan = plan_job(bundle.jobs(dict.fromkeys(bundle.job_keys, 1))[key])
+        check_start(plan, overrides, tasks.only)
+        check_rehearsal(plan, tasks.only, tasks.values, tasks.failing)
     with connect(settings) as connection:
         job_id, snapshot = job_to_run(settings, connection, bundle, key, sys.stderr if as_json else sys.stdout)
         interruption = Interruption()
@@ -45,7 +48,9 @@ def run_job(
             runs.start_run,
             job_id,
             overrides=overrides,
-            only=selected,
+            only=tasks.only,
+            values=tasks.values,
+            failing=tasks.failing,
             origin=origin,
             snapshot=snapshot,
             skip_unsupported=settings.skip_unsupported,

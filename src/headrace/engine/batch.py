@@ -18,7 +18,7 @@ from headrace.model.plan import RUN_JOB, JobPlan, plan_job
 from headrace.model.records import Attempt, Round, Run, RunType, Trigger
 from headrace.model.states import Code, LifeCycle, Status
 from headrace.model.work import Outcome
-from headrace.rules import selection
+from headrace.rules import rehearsal, selection
 from headrace.rules.admission import Gate, run_job_refusal, waited_too_long
 from headrace.rules.live_run import LiveRun
 from headrace.rules.progress import Progress, abandon
@@ -107,6 +107,7 @@ class Batch:
         snapshot = command.snapshot or job.snapshot
         plan = self.plan_of(snapshot)
         selection.check_start(plan, command.overrides, command.only, resolved=caller is not None)
+        rehearsal.check_rehearsal(plan, command.only, command.values, command.failing)
         run_id = self.step.new_id()
         run = Run(
             run_id=run_id,
@@ -121,12 +122,14 @@ class Batch:
             only=command.only,
             serverless_retry=command.serverless_retry,
             skip_unsupported=command.skip_unsupported,
+            failing=command.failing,
             origin=command.origin,
             cause=command.cause,
             parent_attempt_id=caller[1].attempt_id if caller else None,
             calling_jobs=[*caller[0].calling_jobs, caller[0].job_id] if caller else [],
         )
-        self.start(LiveRun.of(run, plan), may_queue=plan.queues if command.queue is None else command.queue)
+        may_queue = plan.queues if command.queue is None else command.queue
+        self.start(LiveRun.of(run, plan), may_queue=may_queue, values=command.values)
         return run
 
     def submit(self, command: SubmitRun, cause: Json | None = None) -> Run:
@@ -154,19 +157,22 @@ class Batch:
         self.start(LiveRun.of(run, plan), may_queue=plan.queues)
         return run
 
-    def start(self, live: LiveRun, *, may_queue: bool) -> None:
+    def start(self, live: LiveRun, *, may_queue: bool, values: Json | None = None) -> None:
         only = live.run.only
         verdict = self.verdict(live, may_queue=may_queue)
-        self.begin(live, verdict, selection.partial_run(live.plan, only), selection.named_in(only))
+        self.begin(live, verdict, selection.partial_run(live.plan, only), selection.named_in(only), values)
 
     def verdict(self, live: LiveRun, *, may_queue: bool) -> Status:
         return self._refresh_gate(live).decide(may_queue=may_queue, crowding=self.board.crowding(live))
 
-    def begin(self, live: LiveRun, verdict: Status, chosen: set[str], forced: set[str]) -> None:
+    def begin(
+        self, live: LiveRun, verdict: Status, chosen: set[str], forced: set[str], values: Json | None = None
+    ) -> None:
         self.step.set_run(live, verdict)
         if not verdict.final:
             with self.deciding(live) as progress:
                 progress.prepare(chosen, forced)
+                rehearsal.stand_in(live, values or {})
                 if verdict.in_progress:
                     progress.admit()
         # At once, because the next decision of the gate has to count this run.

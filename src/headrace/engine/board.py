@@ -40,6 +40,7 @@ class Board:
         self.gates: dict[int, Gate] = {}
         self.timers = Timers()
         self.triggers_due: int | None = None
+        self.repairs_due: int | None = None
         self.busy: set[int] = set()
         """The attempts whose process has yet to report."""
         self._quotas = capacity.quotas
@@ -72,7 +73,8 @@ class Board:
             (self._statement_slots if live.run.run_type is RunType.STATEMENT else self._task_slots).note(attempt)
 
     def next_due(self) -> int | None:
-        return min((due for due in (self.timers.next_due(), self.triggers_due) if due is not None), default=None)
+        times = self.timers.next_due(), self.triggers_due, self.repairs_due
+        return min((due for due in times if due is not None), default=None)
 
     def next_for_a_slot(self) -> tuple[LiveRun, Attempt] | None:
         attempt_id = self._statement_slots.next_to_start() or self._task_slots.next_to_start()

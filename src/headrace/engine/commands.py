@@ -26,6 +26,9 @@ class StartRun:
     trigger: str = Trigger.ONE_TIME
     cause: Json | None = None
     skip_unsupported: bool = False
+    values: dict[str, Json] = field(default_factory=dict)
+    """The task values of tasks that `only` leaves out."""
+    failing: list[str] = field(default_factory=list)
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from queue import Empty, SimpleQueue
 
 from sqlalchemy import Connection
 
+from headrace.engine.auto_repairing import announce_repairs, start_due_repairs, store_repairs
 from headrace.engine.batch import Batch
 from headrace.engine.board import Board, Capacity
 from headrace.engine.commands import Command, JobChanged, RepairRun, StartBackfill, StartRun, SubmitRun, decode
@@ -32,7 +33,7 @@ from headrace.model.work import Ending, Outcome
 from headrace.rules.launch import launch_of
 from headrace.rules.reference_values import Site
 from headrace.rules.step import Step
-from headrace.store import inbox, jobs, receipts, runs, triggers
+from headrace.store import auto_repairs, inbox, jobs, receipts, runs, triggers
 from headrace.store.database import Database
 
 _log = logging.getLogger(__name__)
@@ -173,6 +174,7 @@ class Engine:
                 triggers.wake_waiting(connection, step.now)
                 note_ended_runs(batch)
                 board.triggers_due = triggers.next_due_time(connection)
+                board.repairs_due = auto_repairs.next_due_time(connection)
             self._save(connection, step, batch)
         self._executor.attach(self._events.put)
         for attempt_id in resumed:
@@ -195,6 +197,7 @@ class Engine:
                 for ticket, command in inbox.unanswered(connection):
                     inbox.answer(connection, ticket, _as_reply(_answer_once(batch, decode(command), ticket)))
             batch.fire_timers()
+            start_due_repairs(batch)
             batch.fill_slots()
             turn_triggers(batch, may_have_changed=any(map(_may_change_triggers, events)))
             self._save(connection, step, batch)
@@ -209,8 +212,10 @@ class Engine:
         self._act(board, step, batch)
 
     def _save(self, connection: Connection, step: Step, batch: Batch) -> None:
+        repairs = announce_repairs(batch)
         changed = step.runs.values(), step.attempts.values(), batch.outputs
         runs.save(connection, *changed, stored_id=self._stored_id, latest_id=step.last_id)
+        store_repairs(batch, repairs)
         write_outbox(connection, step)
 
     def _act(self, board: Board, step: Step, batch: Batch) -> None:

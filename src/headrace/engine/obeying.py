@@ -12,7 +12,7 @@ from headrace.model.triggers import Kind
 from headrace.rules import selection
 from headrace.rules.live_run import LiveRun
 from headrace.rules.overrides import check_overrides
-from headrace.store import jobs, principals, runs, triggers
+from headrace.store import auto_repairs, jobs, principals, runs, triggers
 
 
 def obey(batch: Batch, command: Command) -> int:
@@ -22,7 +22,7 @@ def obey(batch: Batch, command: Command) -> int:
         case StartBackfill():
             answer = _backfill(batch, command)
         case RepairRun():
-            answer = _repair(batch, command)
+            answer = repair(batch, command)
         case Cancel():
             answer = _cancel(batch, command.run_id)
         case JobChanged():
@@ -75,7 +75,8 @@ def _backfill(batch: Batch, command: StartBackfill) -> int:
     return min(batch.start_job(replace(shared, **interval)).run_id for interval in command.intervals)
 
 
-def _repair(batch: Batch, command: RepairRun) -> int:
+def repair(batch: Batch, command: RepairRun, *, automatic: bool = False) -> int:
+    """An automatic one waits for its turn whatever the job says, and is also for a job of one task."""
     connection = batch.connection
     run = runs.load_run(connection, command.run_id)
     if run.run_id in batch.board.runs or not run.status.final:
@@ -92,13 +93,19 @@ def _repair(batch: Batch, command: RepairRun) -> int:
     plan = batch.plan_of(snapshot)
     before = LiveRun.of(run, batch.plan_of(run.current.snapshot), attempts)
     chosen = selection.repair_selection(
-        before, plan, tasks=command.tasks, all_failed=command.all_failed, dependents=command.dependents
+        before,
+        plan,
+        tasks=command.tasks,
+        all_failed=command.all_failed,
+        dependents=command.dependents,
+        any_size=automatic,
     )
     check_overrides(plan, command.overrides)
     live = LiveRun.of(run, plan, attempts)
-    verdict = batch.verdict(live, may_queue=plan.queues)
+    verdict = batch.verdict(live, may_queue=plan.queues or automatic)
     if verdict.final:
         raise InvalidStateError(f"Run {run.run_id} cannot be repaired now. {verdict.message}")
+    auto_repairs.call_off(connection, run.run_id)
     # Whoever may edit the job now must not gain the rights that it once ran with.
     run.run_as = job.run_as if job else run.run_as
     run.skip_unsupported |= command.skip_unsupported
@@ -113,6 +120,7 @@ def _cancel(batch: Batch, some_id: int) -> int:
     if live is None:
         run, _ = runs.load_run_or_attempt(batch.connection, some_id)
         _check_within_reach(batch, local=run.local or run.status.final)
+        auto_repairs.call_off(batch.connection, run.run_id)
         return run.run_id
     with batch.deciding(live) as progress:
         if some_id == live.run.run_id:

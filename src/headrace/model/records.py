@@ -81,6 +81,8 @@ class Run:
     only: list[str] = field(default_factory=list)
     serverless_retry: bool = False
     skip_unsupported: bool = False
+    failing: list[str] = field(default_factory=list)
+    """The tasks that fail on purpose, until a repair."""
     origin: Json | None = None
     """How to load again the bundle that it came from."""
     cause: Json | None = None

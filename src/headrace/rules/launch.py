@@ -70,11 +70,11 @@ def has_program(kind: str) -> bool:
 def unsupported(live: LiveRun, task: TaskPlan) -> Status | None:
     """How a task ends at once if it needs what Headrace lacks."""
     worker = task.nested or task
-    if live.run.skip_unsupported and (kind := _hosted_kind(live, worker)):
+    if live.run.skip_unsupported and (kind := _hosted_kind(live.run.run_type, worker)):
         return states.passed_over(f"Not run: Headrace does not support {kind}, and was told to skip such tasks.")
-    if kind := _hosted_kind(live, task):
+    if kind := _hosted_kind(live.run.run_type, task):
         advice = " To skip such tasks, use --skip-unsupported or HEADRACE_SKIP_UNSUPPORTED."
-    elif task.needs_process and (kind := next(_missing_features(Compute.of(live.plan, task)), None)):
+    elif task.needs_process and (kind := missing_feature(live.plan, task)):
         advice = ""
     else:
         return None
@@ -82,11 +82,19 @@ def unsupported(live: LiveRun, task: TaskPlan) -> Status | None:
     return states.errored(Code.INVALID_RUN_CONFIGURATION, message)
 
 
-def _hosted_kind(live: LiveRun, task: TaskPlan) -> str | None:
+def is_hosted(task: TaskPlan) -> bool:
+    return _hosted_kind(RunType.JOB_RUN, task) is not None
+
+
+def missing_feature(plan: JobPlan, task: TaskPlan) -> str | None:
+    return next(_missing_features(Compute.of(plan, task)), None)
+
+
+def _hosted_kind(run_type: RunType, task: TaskPlan) -> str | None:
     """A type of task whose work only Databricks or another service can do."""
     if task.kind == SQL:
         return next((f"sql_task.{name}" for name in ("alert", "dashboard") if name in task.body), None)
-    has_program = live.run.run_type is RunType.STATEMENT if task.kind == STATEMENT else task.kind in _PROGRAMS
+    has_program = run_type is RunType.STATEMENT if task.kind == STATEMENT else task.kind in _PROGRAMS
     return task.kind if task.needs_process and not has_program else None
 
 

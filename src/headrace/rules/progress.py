@@ -21,6 +21,7 @@ from headrace.rules.launch import unsupported
 from headrace.rules.live_run import LiveRun, Loop
 from headrace.rules.parameters import job_parameters, task_parameters
 from headrace.rules.reference_values import Scope, UnresolvedError
+from headrace.rules.rehearsal import FAILED_ON_PURPOSE
 from headrace.rules.result import run_result
 from headrace.rules.retry import continuous_retry_time, retry_time
 from headrace.rules.run_if import disabled_by_parents, reason_to_skip
@@ -146,7 +147,9 @@ class Progress:
         step.set_attempt(live, attempt, states.RUNNING)
         step.started.append((live, attempt))
         try:
-            if task.kind == CONDITION:
+            if task.key in live.run.failing and not attempt.round:
+                self._end(attempt, FAILED_ON_PURPOSE)
+            elif task.kind == CONDITION:
                 attempt.branch = condition.branch(task.body["op"], resolved["left"], resolved["right"])
                 self._end(attempt, states.SUCCEEDED)
             elif task.kind == FOR_EACH:

@@ -18,7 +18,7 @@ def check_start(plan: JobPlan, overrides: Json, only: Sequence[str], *, resolved
     if not plan.tasks:
         raise InvalidParameterError(f"Job '{plan.name}' has no tasks to run.")
     check_overrides(plan, overrides, resolved=resolved)
-    _check_keys(plan, named_in(only))
+    check_keys(plan, named_in(only))
 
 
 def can_be_repaired(plan: JobPlan) -> bool:
@@ -42,15 +42,17 @@ def named_in(only: Iterable[str]) -> set[str]:
 
 
 def repair_selection(
-    live: LiveRun, plan: JobPlan, *, tasks: Sequence[str], all_failed: bool, dependents: bool
+    live: LiveRun, plan: JobPlan, *, tasks: Sequence[str], all_failed: bool, dependents: bool, any_size: bool = False
 ) -> set[str]:
     """`plan` holds the job's current settings."""
-    _check_repairable(live.plan, plan)
+    if not any_size and not can_be_repaired(live.plan):
+        raise InvalidParameterError("Only a run of a job with two or more tasks can be repaired. Run the job again.")
+    _check_same_shape(live.plan, plan)
     if bool(tasks) == all_failed:
         raise InvalidParameterError("A repair needs either rerun_tasks or rerun_all_failed_tasks, and not both.")
     if repeated := [key for key, count in Counter(tasks).items() if count > 1]:
         raise InvalidParameterError(f"rerun_tasks has a duplicate: '{repeated[0]}'.")
-    _check_keys(plan, tasks)
+    check_keys(plan, tasks)
     chosen = set(tasks) or {key for key, attempt in live.latest.items() if attempt.status.unsuccessful}
     if not chosen:
         raise InvalidParameterError(f"Run {live.run.run_id} has no unsuccessful task to repair.")
@@ -73,9 +75,7 @@ def _stays_off(live: LiveRun, plan: JobPlan, key: str) -> bool:
     return still_disabled or status == states.NOT_SELECTED
 
 
-def _check_repairable(before: JobPlan, now: JobPlan) -> None:
-    if not can_be_repaired(before):
-        raise InvalidParameterError("Only a run of a job with two or more tasks can be repaired. Run the job again.")
+def _check_same_shape(before: JobPlan, now: JobPlan) -> None:
     shapes = [
         {key: (set(task.edges), task.nested and task.nested.key) for key, task in plan.tasks.items()}
         for plan in (before, now)
@@ -87,7 +87,7 @@ def _check_repairable(before: JobPlan, now: JobPlan) -> None:
         )
 
 
-def _check_keys(plan: JobPlan, keys: Collection[str]) -> None:
+def check_keys(plan: JobPlan, keys: Collection[str]) -> None:
     for key in sorted(keys):
         if key in plan.nested:
             raise InvalidParameterError(f"Task '{key}' is nested in a For each. Name '{plan.outer_key(key)}' instead.")

@@ -1,5 +1,6 @@
 """Puts a bundle's files, catalog objects and jobs into the home."""
 
+from collections.abc import Callable
 from dataclasses import replace
 
 from headrace.bundle.bundle import Bundle
@@ -7,6 +8,7 @@ from headrace.lakehouse import disk, libraries
 from headrace.lakehouse.uploads import describe
 from headrace.lakehouse.workspace import locked, sync_files
 from headrace.model.errors import InvalidStateError
+from headrace.model.json import Json
 from headrace.model.records import Job
 from headrace.rules.defaults import with_defaults
 from headrace.service.backend import Backend
@@ -17,31 +19,46 @@ from headrace.store import jobs
 
 def deploy_locally(backend: Backend, bundle: Bundle) -> dict[str, Job]:
     """Gives the jobs by key. Each keeps its id from one deployment of the same bundle and target to the next."""
-    user = backend.caller.name
     with backend.database.read() as connection:
         if bundle.is_production and jobs.jobs_of_bundle(connection, bundle.root_path, local=False):
             raise InvalidStateError(
                 f"Target {bundle.target} is in production mode and is deployed in this home, and a local run would "
                 f"replace its files. Set HEADRACE_URL to run it on the server, or use another --home."
             )
-    backend.catalog.ensure(catalogs=bundle.catalogs, schemas=bundle.schemas, volumes=bundle.volumes, owner=user)
+    put_catalog_objects(backend, bundle)
+    put_files(backend, bundle)
+    return put_jobs(backend, bundle, local=True)
+
+
+def put_catalog_objects(backend: Backend, bundle: Bundle) -> None:
+    owner = backend.caller.name
+    backend.catalog.ensure(catalogs=bundle.catalogs, schemas=bundle.schemas, volumes=bundle.volumes, owner=owner)
+
+
+def put_files(backend: Backend, bundle: Bundle) -> None:
     sync_files(backend.home, bundle.file_path, bundle.sync_root, bundle.files(skip=backend.home.root))
     if bundle.libraries:
         _put_libraries(backend, bundle)
-    deployed = {}
+
+
+def put_jobs(
+    backend: Backend, bundle: Bundle, *, local: bool, adapt: Callable[[str, Json], Json] = lambda _key, given: given
+) -> dict[str, Job]:
+    """They run as the caller, and get no triggers."""
+    user, deployed = backend.caller.name, {}
     with backend.database.write() as connection:
         for name in bundle.secret_scopes:
             ensure_scope(connection, backend.caller, name)
-        known = jobs.jobs_of_bundle(connection, bundle.root_path, local=True)
+        known = jobs.jobs_of_bundle(connection, bundle.root_path, local=local)
         ids = {key: known[key].job_id if key in known else jobs.new_job_id(connection) for key in bundle.job_keys}
         for key, given in bundle.jobs(ids).items():
-            settings = with_defaults(given)
+            settings = with_defaults(adapt(key, given))
             snapshot = jobs.save_snapshot(connection, settings)
             if key in known:
                 deployed[key] = replace(known[key], name=settings["name"], snapshot=snapshot, run_as=user)
                 jobs.update_job(connection, deployed[key], backend.clock())
             else:
-                deployed[key] = Job(ids[key], settings["name"], snapshot, user, user, backend.clock(), local=True)
+                deployed[key] = Job(ids[key], settings["name"], snapshot, user, user, backend.clock(), local)
                 jobs.insert_job(connection, deployed[key], bundle_path=bundle.root_path, key=key)
     return deployed
 

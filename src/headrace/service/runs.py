@@ -37,6 +37,8 @@ def start_run(
     origin: Json | None = None,
     snapshot: str | None = None,
     skip_unsupported: bool = False,
+    values: Json | None = None,
+    failing: Sequence[str] = (),
 ) -> int:
     """With `snapshot` it runs those settings, even if another command has saved newer ones since."""
     caller = backend.caller
@@ -57,6 +59,8 @@ def start_run(
         skip_unsupported=skip_unsupported or backend.skip_unsupported,
         origin=origin,
         queue=queue,
+        values=values or {},
+        failing=list(failing),
         idempotency_token=idempotency_token,
     )
     return backend.ask_engine(command)

@@ -24,6 +24,7 @@ def run_row(run: Run) -> Json:
         "only": run.only,
         "serverless_retry": run.serverless_retry,
         "skip_unsupported": run.skip_unsupported,
+        "failing": run.failing,
         "origin": run.origin,
         "cause": run.cause,
         "parent_attempt_id": run.parent_attempt_id,

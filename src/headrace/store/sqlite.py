@@ -3,6 +3,7 @@
 import sqlite3
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -17,6 +18,8 @@ from headrace.store.local_peers import LocalPeers
 
 
 class SqliteDatabase(Database):
+    _SYNCHRONOUS = "FULL"
+
     def __init__(self, path: Path) -> None:
         self._path = path
         self._pool = create_engine(
@@ -25,7 +28,7 @@ class SqliteDatabase(Database):
             connect_args={"isolation_level": None, "timeout": WRITE_WAIT_SECONDS},
             max_overflow=-1,
         )
-        event.listen(self._pool, "connect", _configure)
+        event.listen(self._pool, "connect", partial(_configure, self._SYNCHRONOUS))
         # Turning a new file to WAL does not wait for other connections, so those who open it take turns.
         with held(path.with_suffix(".lock")), self.write() as connection:
             self.workspace = prepare(connection)
@@ -85,6 +88,6 @@ def _driver(connection: Connection) -> sqlite3.Connection:
     return cast(sqlite3.Connection, connection.connection.driver_connection)
 
 
-def _configure(connection: sqlite3.Connection, _record: object) -> None:
-    for pragma in ("journal_mode=WAL", "synchronous=FULL", "foreign_keys=ON"):
+def _configure(synchronous: str, connection: sqlite3.Connection, _record: object) -> None:
+    for pragma in (f"synchronous={synchronous}", "journal_mode=WAL", "foreign_keys=ON"):
         connection.execute(f"PRAGMA {pragma}")

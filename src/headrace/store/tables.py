@@ -19,7 +19,7 @@ from sqlalchemy import (
     text,
 )
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 
 metadata = MetaData()
 
@@ -142,6 +142,7 @@ runs = Table(
     Column("parent_attempt_id", BigInteger),
     Column("calling_jobs", _JSON, nullable=False),
     Column("skip_unsupported", Boolean, nullable=False, server_default=false()),
+    Column("failing", _JSON, nullable=False, server_default="[]"),
     Index("runs_by_job", "job_id", "run_id"),
 )
 
@@ -175,6 +176,15 @@ rounds = Table(
         sqlite_where=text("result IS NULL"),
         postgresql_where=text("result IS NULL"),
     ),
+)
+
+auto_repairs = Table(
+    "auto_repairs",
+    metadata,
+    Column("run_id", BigInteger, ForeignKey("runs.run_id", ondelete="CASCADE"), primary_key=True),
+    Column("round", Integer, primary_key=True),
+    Column("due_time", BigInteger),
+    Index("auto_repairs_by_due_time", "due_time"),
 )
 
 used_commits = Table(

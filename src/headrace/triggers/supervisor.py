@@ -69,10 +69,10 @@ class Supervisor:
         from headrace.triggers.lookout import Lookout
 
         self._events = self._events or Events()
-        return Lookout(_watch_class(trigger.kind)(trigger, self._surroundings), self._events, self._poll_seconds)
+        return Lookout(watch_class(trigger.kind)(trigger, self._surroundings), self._events, self._poll_seconds)
 
 
-def _watch_class(kind: Kind) -> type[Watch]:
+def watch_class(kind: Kind) -> type[Watch]:
     if kind is Kind.FILE_ARRIVAL:
         from headrace.triggers.files import FileWatch
 

@@ -1,0 +1,35 @@
+"""The repairs that Headrace has planned by itself. One that has begun keeps its row, without a due time."""
+
+from sqlalchemy import Connection, func, select
+
+from headrace.store.tables import auto_repairs
+
+_WAITING = auto_repairs.c.due_time.is_not(None)
+
+
+def count(connection: Connection, run_id: int) -> int:
+    return connection.execute(select(func.count()).where(auto_repairs.c.run_id == run_id)).scalar_one()
+
+
+def plan(connection: Connection, run_id: int, round_number: int, due_time: int) -> None:
+    connection.execute(auto_repairs.insert().values(run_id=run_id, round=round_number, due_time=due_time))
+
+
+def call_off(connection: Connection, run_id: int) -> None:
+    connection.execute(auto_repairs.delete().where(auto_repairs.c.run_id == run_id, _WAITING))
+
+
+def take_due(connection: Connection, now: int, limit: int) -> list[int]:
+    oldest = select(auto_repairs.c.run_id).where(auto_repairs.c.due_time <= now).order_by(auto_repairs.c.due_time)
+    run_ids = list(connection.scalars(oldest.limit(limit)))
+    connection.execute(auto_repairs.update().where(auto_repairs.c.run_id.in_(run_ids), _WAITING).values(due_time=None))
+    return run_ids
+
+
+def is_waiting(connection: Connection, run_id: int) -> bool:
+    return connection.scalar(select(auto_repairs.c.round).where(auto_repairs.c.run_id == run_id, _WAITING)) is not None
+
+
+def next_due_time(connection: Connection) -> int | None:
+    due: int | None = connection.scalar(select(func.min(auto_repairs.c.due_time)))
+    return due
