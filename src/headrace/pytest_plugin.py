@@ -2,7 +2,7 @@
 
 from collections.abc import Generator, Iterator
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import pytest
 
@@ -22,7 +22,7 @@ def headrace(request: pytest.FixtureRequest) -> Iterator["Workspace"]:
     from headrace.testing import Workspace
 
     markers = reversed(list(request.node.iter_markers("headrace")))
-    options = {}
+    options: dict[str, Any] = {}
     for marker in markers:
         if marker.args:
             pytest.fail("The marker `headrace` takes only keywords: bundle, target, variables and now.", pytrace=False)
