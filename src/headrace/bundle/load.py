@@ -35,17 +35,20 @@ def load_bundle(
     environ: Mapping[str, str],
     find: Finder = lambda kind, name: [],
     require_files: bool = True,
+    run_code: bool = True,
 ) -> Bundle:
     """Raises BundleError with all that is wrong.
 
     Without a `directory`, the bundle is the one in DATABRICKS_BUNDLE_ROOT, or else in or above the working directory.
     `variables` are the `--var` arguments as typed. Without `require_files`, only the definitions are checked, and no
-    code is run.
+    code is run. Without `run_code`, a warning names each hook and Python function that is left out.
     """
     report = Report()
 
     def run_hook(config: Node, name: str) -> None:
-        if require_files:
+        if not run_code and (hook := config.get("experimental", "scripts", name)).text:
+            report.warn(hook.at, f"The {name} script is not run, so what it would write is not checked.")
+        elif require_files:
             shell.run_hook(config, name)
 
     def resolved(config: Node) -> Node:
@@ -55,7 +58,10 @@ def load_bundle(
         """None if it has functions that cannot be run."""
         if not python_settings(config).get(field).items:
             return config
-        if not require_files or report.has_errors:
+        if not run_code:
+            at = python_settings(config).get(field).at
+            report.warn(at, f"Python {field} are not run, so what they define or change is not checked.")
+        if not (require_files and run_code) or report.has_errors:
             return None
         phase(config, shell, report)
         return resolved(config)

@@ -27,6 +27,7 @@ class BundleChoice:
     variables: list[str]
     environment: Mapping[str, str] = field(default_factory=dict)
     """The BUNDLE_VAR_ variables of an earlier run. Those that are set now win."""
+    run_code: bool = True
 
     @classmethod
     def from_origin(cls, origin: Json) -> "BundleChoice":
@@ -48,7 +49,13 @@ class BundleChoice:
     def load_as(self, user: str, find: Finder) -> Bundle:
         environ = {**self.environment, **os.environ}
         bundle = load_bundle(
-            self.directory, target=self.target, variables=self.variables, user=user, environ=environ, find=find
+            self.directory,
+            target=self.target,
+            variables=self.variables,
+            user=user,
+            environ=environ,
+            find=find,
+            run_code=self.run_code,
         )
         for warning in bundle.warnings:
             print(warning, file=sys.stderr)

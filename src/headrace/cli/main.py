@@ -8,7 +8,7 @@ from typing import Annotated
 
 import typer
 
-from headrace.cli import identities, notify, secrets, trigger_commands
+from headrace.cli import analysis_commands, identities, notify, secrets, trigger_commands
 from headrace.cli.options import (
     BundleOption,
     HomeOption,
@@ -33,6 +33,7 @@ app = typer.Typer(
 )
 identities.add_commands(app)
 trigger_commands.add_commands(app)
+analysis_commands.add_commands(app)
 app.add_typer(secrets.commands, name="secrets")
 app.add_typer(notify.commands, name="notify")
 

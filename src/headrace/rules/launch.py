@@ -53,7 +53,7 @@ def launch_of(live: LiveRun, attempt: Attempt, site: Site) -> Launch:
         settings=task.body if task.kind in (WHEEL, DBT) else {},
         requirements=compute.requirements,
         jvm_libraries=compute.jvm_libraries,
-        git_source=_git_source(live.plan, task),
+        git_source=git_source_of(live.plan, task),
         local=live.run.local,
         job_name=live.run.name,
         cluster_id=cluster_id(task, attempt),
@@ -106,7 +106,7 @@ def _missing_features(compute: Compute) -> Iterator[str]:
         yield "environment_variables from files"
 
 
-def _git_source(plan: JobPlan, task: TaskPlan) -> Json:
+def git_source_of(plan: JobPlan, task: TaskPlan) -> Json:
     by_default = task.kind in (NOTEBOOK, DBT) or "file" in task.body
     source = task.body.get("file", task.body).get("source", "GIT" if by_default else "WORKSPACE")
     return dict(plan.settings.get("git_source", {})) if source == "GIT" else {}

@@ -1,14 +1,16 @@
-"""Why an attempt waits, or did not run, in a sentence."""
+"""Why an attempt ran, waits, or did not run, in a sentence."""
 
 from collections.abc import Iterable, Mapping
 
 from headrace.model import states
+from headrace.model.clock import duration
 from headrace.model.plan import TaskPlan
 from headrace.model.records import Attempt
 from headrace.model.states import Code, LifeCycle, Result, Status
 from headrace.rules.run_if import BELOW_DISABLED
 
 _NAMED = 3
+_NOTABLE_WAIT_MS = 1_000
 _FATES = {
     Result.SUCCESS: "succeeded",
     Result.FAILED: "failed",
@@ -33,6 +35,30 @@ def why(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt], of_ru
     return f"{subject} not run because {_cause(task, attempt, parents, of_run)}"
 
 
+def why_it_ran(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt]) -> str:
+    """Of one that has started, with any wait for a slot."""
+    subject = f"Retry {attempt.retry} ran" if attempt.retry else "Ran"
+    when = f" in repair {attempt.round}" if attempt.round else ""
+    wait = attempt.start_time - attempt.ready_time
+    waited = f" It waited {duration(wait)} for a free slot." if task.needs_process and wait >= _NOTABLE_WAIT_MS else ""
+    return f"{subject}{when} because {_occasion(task, attempt, standing)}{waited}"
+
+
+def _occasion(task: TaskPlan, attempt: Attempt, standing: Mapping[str, Attempt]) -> str:
+    if attempt.retry:
+        return "the attempt before it did not succeed."
+    if attempt.iteration is not None:
+        return "its turn came in the For each."
+    parents = [standing[key] for key in dict.fromkeys(edge.task_key for edge in task.edges)]
+    followed = [parent for parent in parents if parent.status != states.NOT_SELECTED]
+    if not followed:
+        return "the tasks that it depends on were left out of this run." if parents else "it depends on no task."
+    # Only three are named, and a failure is what a reader looks for.
+    followed.sort(key=lambda parent: not parent.status.unsuccessful)
+    told = [f"{each.task_key} answered {each.branch}" if each.branch else _fate(each) for each in followed]
+    return f"{listed(told)}{'' if task.run_if == 'ALL_SUCCESS' else f', and its run_if is {task.run_if}'}."
+
+
 def _waits_for(attempt: Attempt, parents: list[Attempt]) -> str:
     if attempt.status.life_cycle is LifeCycle.WAITING_FOR_RETRY:
         return f"Waits for the interval before retry {attempt.retry}."
@@ -41,7 +67,7 @@ def _waits_for(attempt: Attempt, parents: list[Attempt]) -> str:
     if attempt.iteration is not None:
         return "Waits for its turn in the For each."
     unfinished = [parent.task_key for parent in parents if not parent.status.final]
-    return f"Waits for {_listed(unfinished) or 'the run to leave the queue'}."
+    return f"Waits for {listed(unfinished) or 'the run to leave the queue'}."
 
 
 def _cause(task: TaskPlan, attempt: Attempt, parents: list[Attempt], of_run: Status) -> str:
@@ -87,11 +113,16 @@ def _exclusion(task: TaskPlan, parents: list[Attempt]) -> str:
 
 
 def _fates(attempts: Iterable[Attempt]) -> str:
-    told = [f"{each.task_key} {_FATES[each.status.result]}" for each in attempts if each.status.result]
-    return f"{_listed(list(dict.fromkeys(told)))}."
+    told = [_fate(each) for each in attempts if each.status.result]
+    return f"{listed(list(dict.fromkeys(told)))}."
 
 
-def _listed(items: list[str]) -> str:
+def _fate(attempt: Attempt) -> str:
+    status = attempt.status
+    return f"{attempt.task_key} {_FATES[status.result] if status.result and not status.passed_over else 'was not run'}"
+
+
+def listed(items: list[str]) -> str:
     if len(items) > _NAMED:
         items = [*items[: _NAMED - 1], f"{len(items) - _NAMED + 1} more"]
     return " and ".join(filter(None, (", ".join(items[:-1]), *items[-1:])))

@@ -56,7 +56,7 @@ class ReferenceChecker:
         self._nested = self._tasks.keys() - {task.get("task_key") for task in settings.get("tasks", ())}
 
     def in_job_parameter(self, value: Any, path: FieldPath) -> Iterator[Problem]:
-        for place, text in _strings(value, path):
+        for place, text in strings_in(value, path):
             for reference in references_in(text):
                 too_early = reference.namespace not in _KNOWN_AT_RUN_START or reference.form == "job.parameters.<name>"
                 fault = "a job parameter can use only job.* (not job.parameters) and workspace.*" if too_early else None
@@ -68,7 +68,7 @@ class ReferenceChecker:
                 yield from self.in_task_field(task[kind].get(name), (*path, kind, name), nested=nested)
 
     def in_task_field(self, value: Any, path: FieldPath, *, nested: bool) -> Iterator[Problem]:
-        for place, text in _strings(value, path):
+        for place, text in strings_in(value, path):
             references = list(references_in(text))
             for reference in references:
                 misplaced = reference.namespace == "input" and not nested
@@ -124,7 +124,7 @@ def _problem(path: FieldPath, reference: Reference, fault: str | None) -> Iterat
         yield Problem(path, f"Invalid reference {{{{{reference.path}}}}}: {fault}{'' if fault[-1] in '.?' else '.'}")
 
 
-def _strings(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
+def strings_in(value: Any, path: FieldPath) -> Iterator[tuple[FieldPath, str]]:
     if isinstance(value, str):
         yield path, value
     elif isinstance(value, dict | list):

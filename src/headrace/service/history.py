@@ -6,7 +6,7 @@ from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.json import Json
 from headrace.model.plan import JobPlan, TaskPlan
 from headrace.model.records import Attempt, Run
-from headrace.rules.reasons import why
+from headrace.rules.reasons import why, why_it_ran
 
 
 class RunHistory:
@@ -53,6 +53,10 @@ class RunHistory:
     def why(self, attempt: Attempt) -> str:
         """Why it waits, or did not run. Empty if it has started."""
         return why(self.task_of(attempt), attempt, self.standing(attempt.round), self.run.rounds[attempt.round].status)
+
+    def explain(self, attempt: Attempt) -> str:
+        """Why it ran, waits, or did not run."""
+        return self.why(attempt) or why_it_ran(self.task_of(attempt), attempt, self.standing(attempt.round))
 
     def last_try(self, attempt: Attempt) -> Attempt:
         """For a retry that has not started, the attempt that failed before it."""

@@ -1,0 +1,1 @@
+"""What can be known about a job without running it: the findings of `check`, and the sentences of `explain`."""

@@ -1,0 +1,215 @@
+"""The facts of Python, from its syntax tree. A string counts as SQL only where it is given to `sql`."""
+
+import ast
+import re
+import warnings
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+
+from headrace.analysis.code.facts import ANY, Does, Fact
+
+_FILE = "checked-code"
+_IPYTHON_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!][A-Za-z%./].*", re.MULTILINE)
+_DECLARING = ("text", "dropdown", "combobox", "multiselect")
+_SAVING = ("saveAsTable", "save", "insertInto", "parquet", "csv", "json", "orc", "text", "jdbc")
+_WRITING_WORDS = re.compile(r"insert|delete|truncate|drop|replace", re.IGNORECASE)
+_BRANCHING = (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.While, ast.For, ast.With)
+_LONGEST_TEXT = 100_000
+
+# Such as for an invalid escape. They are the task's to print when it runs.
+warnings.filterwarnings("ignore", module=_FILE)
+
+
+@dataclass(frozen=True, slots=True)
+class _Context:
+    statement_line: int = 0
+    function: str = ""
+    guarded: bool = False
+    """It may be skipped, or its error caught."""
+
+
+class PythonReader:
+    """Of one file, whose cells share their variables."""
+
+    def __init__(self) -> None:
+        self._texts: dict[str, str] = {}
+        self._tables_read: list[str] = []
+
+    def facts(self, code: str) -> list[Fact]:
+        """Lines count from 1 in `code`. Raises SyntaxError."""
+        try:
+            return list(self._walk(_parse(code), _Context()))
+        except (RecursionError, MemoryError, ValueError):
+            raise SyntaxError("it is nested too deeply, or is not text") from None
+
+    def _walk(self, tree: ast.AST, context: _Context) -> Iterator[Fact]:
+        """Children come before their parent, which is the order of a chain of calls."""
+        mentions: set[tuple[str, str]] = set()
+        waiting = [(tree, context, False)]
+        while waiting:
+            node, context, is_opened = waiting.pop()
+            if isinstance(node, ast.Name):
+                mentions.add((node.id, context.function))
+            elif is_opened:
+                for does, name, line in self._of_node(node, context):
+                    yield Fact(does, name, line, context.statement_line, context.function)
+            elif not isinstance(node, ast.Constant | ast.expr_context):
+                context = _entered(node, context)
+                if isinstance(node, ast.Attribute):
+                    mentions.add((node.attr, context.function))
+                elif isinstance(node, ast.Call | ast.Assign | ast.Raise):
+                    waiting.append((node, context, True))
+                waiting += [(child, context, False) for child in ast.iter_child_nodes(node)][::-1]
+        yield from (Fact(Does.MENTION, name, function=function) for name, function in mentions)
+
+    def _of_node(self, node: ast.AST, context: _Context) -> Iterator[tuple[Does, str, int]]:
+        match node:
+            case ast.Assign(targets=[ast.Name(name)]):
+                self._texts[name] = self._text(node.value)[:_LONGEST_TEXT] if _is_text(node.value) else f"{{{name}}}"
+            case ast.Raise() if not context.guarded:
+                yield Does.RAISE, "", node.lineno
+            case ast.Call():
+                line = node.func.end_lineno or node.lineno
+                yield from ((does, name, line) for does, name in _of_dbutils(node, guarded=context.guarded))
+                yield from self._of_spark(node, line)
+
+    def _of_spark(self, call: ast.Call, line: int) -> Iterator[tuple[Does, str, int]]:
+        method, first = _name(call.func), _argument(call, 0, "sqlQuery", "name", "tableName", "path")
+        if method == "sql" and first:
+            yield from self._of_sql(first, line)
+        elif method in ("table", "load") and first:
+            self._tables_read.append(self._text(first))
+        elif method in ("subtract", "exceptAll") or (method == "join" and "anti" in _literal(call, 2, "how")):
+            yield from ((Does.CLEAR, table, line) for table in self._tables_read)
+        elif method in (*_SAVING, "append", "delete", "createOrReplace"):
+            yield from self._of_write(call, method, self._text(first) if first else ANY, line)
+
+    def _of_write(self, call: ast.Call, method: str, target: str, line: int) -> Iterator[tuple[Does, str, int]]:
+        chain = _chain(call)
+        if source := chain.get("writeTo") or chain.get("forName") or chain.get("forPath"):
+            target = self._text(source.args[-1]) if source.args else ANY
+            yield Does.APPEND if method == "append" else Does.CLEAR, target, line
+            return
+        if method not in _SAVING:
+            return
+        mode = _literal(call, None, "mode")
+        if mode == "" and "mode" in chain:
+            mode, line = _literal(chain["mode"], 0, "saveMode"), chain["mode"].func.end_lineno or line
+        if method == "insertInto":
+            overwrite = _argument(call, 1, "overwrite")
+            mode = mode or "append" if overwrite is None or ast.unparse(overwrite) == "False" else "overwrite"
+        if mode.lower() == "overwrite":
+            yield Does.CLEAR, target, line
+        # Delta skips a write whose application and version it has seen.
+        elif mode.lower() == "append" and "txnappid" not in ast.unparse(call).lower():
+            yield Does.APPEND, target, line
+
+    def _of_sql(self, argument: ast.expr, line: int) -> Iterator[tuple[Does, str, int]]:
+        if not _WRITING_WORDS.search(text := self._text(argument)):
+            return
+        from headrace.analysis.code.sql import sql_facts
+
+        last = argument.end_lineno or line
+        with suppress(SyntaxError):
+            yield from (
+                (each.does, each.name, min(argument.lineno + each.line - 1, last)) for each in sql_facts(text, "python")
+            )
+
+    def _text(self, node: ast.expr) -> str:
+        """With `{expression}` for each part that is not known."""
+        match node:
+            case ast.Constant(str(text)):
+                return text
+            case ast.Name(name) if name in self._texts:
+                return self._texts[name]
+            case ast.JoinedStr(parts):
+                return "".join(map(self._text, parts))
+            case ast.BinOp(left, ast.Add(), right):
+                return self._text(left) + self._text(right)
+            case ast.FormattedValue(inner) | ast.BinOp(inner, ast.Mod()):
+                return self._text(inner)
+            case ast.Call(ast.Attribute(inner, "format" | "strip")):
+                return self._text(inner)
+            case ast.Call(function, [inner]) if _name(function) == "dedent":
+                return self._text(inner)
+        return "{" + re.sub(r"\W+", "_", ast.unparse(node)) + "}"
+
+
+def _parse(code: str) -> ast.AST:
+    try:
+        return ast.parse(code, _FILE)
+    except SyntaxError:
+        return ast.parse(_IPYTHON_LINE.sub(r"\1pass", code), _FILE)
+
+
+def _entered(node: ast.AST, context: _Context) -> _Context:
+    if isinstance(node, ast.stmt):
+        context = _Context(node.lineno, context.function, context.guarded)
+    if isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
+        # Nothing has to name these for them to be called.
+        is_implied = node.decorator_list or node.name.startswith("__")
+        return replace(context, guarded=True) if is_implied else replace(context, function=node.name)
+    if isinstance(node, _BRANCHING) and not (isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)):
+        return replace(context, guarded=True)
+    return context
+
+
+def _of_dbutils(call: ast.Call, *, guarded: bool) -> Iterator[tuple[Does, str]]:
+    method = _name(call.func)
+    owner = _name(call.func.value) if isinstance(call.func, ast.Attribute) else ""
+    if (owner == "widgets" and method in _DECLARING) or (owner, method) == ("conf", "set"):
+        if (name := _literal(call, 0, "name", "key")) != ANY or owner == "widgets":
+            yield Does.DECLARE_WIDGET, name
+    elif any(_name(each) in ("dbutils", "widgets") for each in (*call.args, *(each.value for each in call.keywords))):
+        # Code that is out of sight may declare any.
+        yield Does.DECLARE_WIDGET, ANY
+    elif guarded:
+        return
+    elif (owner, method) == ("widgets", "get") or (method == "getArgument" and len(call.args + call.keywords) == 1):
+        yield Does.READ_WIDGET, _literal(call, 0, "name")
+    elif (owner, method) == ("taskValues", "get"):
+        yield Does.READ_TASK_VALUE, _literal(call, 0, "taskKey")
+    elif (
+        (owner, method) == ("sys", "exit")
+        and call.args
+        and isinstance(status := call.args[0], ast.Constant)
+        and status.value
+    ):
+        yield Does.RAISE, ""
+
+
+def _chain(call: ast.Call) -> dict[str, ast.Call]:
+    """The calls before this one in `a.b().c().d()`, by name."""
+    found: dict[str, ast.Call] = {}
+    node = call.func
+    while isinstance(node, ast.Attribute | ast.Call):
+        if isinstance(node, ast.Call):
+            found.setdefault(_name(node.func), node)
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return found
+
+
+def _is_text(node: ast.expr) -> bool:
+    is_method = isinstance(node, ast.Call) and _name(node.func) in ("format", "strip", "dedent")
+    return is_method or isinstance(node, ast.Constant | ast.JoinedStr | ast.BinOp | ast.Name)
+
+
+def _name(node: ast.expr) -> str:
+    return node.attr if isinstance(node, ast.Attribute) else node.id if isinstance(node, ast.Name) else ""
+
+
+def _argument(call: ast.Call, position: int | None, *names: str) -> ast.expr | None:
+    if position is not None and position < len(call.args):
+        return call.args[position]
+    return next((each.value for each in call.keywords if each.arg in names), None)
+
+
+def _literal(call: ast.Call, position: int | None, *names: str) -> str:
+    """Empty if the argument is left out."""
+    match _argument(call, position, *names):
+        case None:
+            return ""
+        case ast.Constant(str(text)):
+            return text
+    return ANY

@@ -1,0 +1,76 @@
+"""A job as the checks see it, and what they say about it."""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from headrace.analysis.code.facts import Does, Fact
+from headrace.analysis.code.reading import Code, CodeReader
+from headrace.analysis.scenarios import Scenarios
+from headrace.model.json import FieldPath
+from headrace.model.plan import FOR_EACH, JobPlan, TaskPlan
+from headrace.model.triggers import JobTrigger, Kind
+from headrace.rules.triggers.edits import reconciled
+
+
+@dataclass(frozen=True)
+class Hazard:
+    at: FieldPath | Fact
+    """A place in the job's settings, or in its code."""
+    task: str | None
+    consequence: str
+    fix: str
+
+
+@dataclass
+class Subject:
+    plan: JobPlan
+    reader: CodeReader
+    now: int
+    passed_in: Collection[str] = ()
+    """The parameters that other jobs' Run Job tasks give it."""
+    gaps: list[str] = field(default_factory=list)
+    """What could not be checked, in sentences."""
+
+    @cached_property
+    def paths(self) -> dict[str, FieldPath]:
+        """Of every task, nested ones too."""
+        paths: dict[str, FieldPath] = {}
+        for index, task in enumerate(self.plan.settings.get("tasks", ())):
+            paths[task["task_key"]] = ("tasks", index)
+            if FOR_EACH in task:
+                paths[task[FOR_EACH]["task"]["task_key"]] = ("tasks", index, FOR_EACH, "task")
+        return paths
+
+    @cached_property
+    def tasks(self) -> list[TaskPlan]:
+        """Nested ones too, but none that is disabled."""
+        enabled = [task for task in self.plan.tasks.values() if not task.settings.get("disabled")]
+        return enabled + [task.nested for task in enabled if task.nested]
+
+    @cached_property
+    def code(self) -> dict[str, Code]:
+        code = {task.key: self.reader.of_task(self.plan, task) for task in self.tasks}
+        self.gaps += [gap for each in code.values() for gap in each.gaps]
+        return code
+
+    @cached_property
+    def scenarios(self) -> Scenarios:
+        raising = [key for key, code in self.code.items() if any(not each.function for each in code.that(Does.RAISE))]
+        return Scenarios(self.plan, raising)
+
+    def triggers(self, *kinds: Kind) -> Iterator[tuple[FieldPath, JobTrigger]]:
+        """Paused ones too, since a development target pauses them all."""
+        return ((self._path_of(each), each) for each in self._triggers if each.kind in kinds)
+
+    def at(self, key: str, *fields: str) -> FieldPath:
+        return (*self.paths[key], *fields)
+
+    @cached_property
+    def _triggers(self) -> list[JobTrigger]:
+        return reconciled([], 0, self.plan.settings, self.now)
+
+    def _path_of(self, trigger: JobTrigger) -> FieldPath:
+        if trigger.position < len(self.plan.settings.get("triggers", ())):
+            return "triggers", trigger.position, trigger.kind.value
+        return (trigger.kind.value,) if trigger.kind in self.plan.settings else ("trigger", trigger.kind.value)
