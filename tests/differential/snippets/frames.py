@@ -122,10 +122,10 @@ REJECTED = ("overflow", "sum_overflow", "window_sum_overflow", "failfast", "wron
 RAISES = (
     "intersect_all",
     "time_zone",
-    "lateral_alias",
     "quantiles",
     "lenient_narrowing",
     "lenient_double",
+    "lenient_fraction",
     "lenient_comparison",
 )
 LISTED = {"to_json": "`to_json` writes", "literals": "`lit` of a `Decimal`"}
