@@ -1,9 +1,8 @@
 """Export, retention and the system tables, through the real command and server."""
 
 import json
-import sqlite3
-from contextlib import closing
 
+from tests.support import databases
 from tests.support.servers import unique, until
 
 
@@ -26,6 +25,7 @@ def test_export_writes_runs_and_logs_and_later_only_what_is_new(project, tmp_pat
     assert "Exported 1 run " in project.headrace("export", out).stdout
     assert len(json.loads((folder / "run.json").read_bytes())["repair_history"]) == 2
 
+    project.environment.pop("HEADRACE_DATABASE", None)
     for arguments, cause in (
         (["--home", tmp_path / "other", out], "another home"),
         ([folder / "run.json"], "Cannot write"),
@@ -60,13 +60,12 @@ def test_a_user_exports_and_queries_only_the_jobs_that_they_can_view(server, tmp
 def test_a_command_deletes_old_runs_while_it_works(project):
     project.define(project.script("a", "print('old')"))
     old = project.json("run")["run_id"]
-    with closing(sqlite3.connect(project.home / "headrace.db", isolation_level=None)) as database:
-        database.execute("UPDATE rounds SET end_time = end_time - 3 * 86400000")
-        (project.home / "run" / "swept").unlink(missing_ok=True)
-        release = project.pipe("release")
-        project.define(project.script("a", f"open({str(release)!r}).read()"))
-        process = project.start("run", env=project.environment | {"HEADRACE_HISTORY_DAYS": "2"})
-        until(lambda: not database.execute("SELECT 1 FROM runs WHERE run_id = ?", [old]).fetchall())
+    databases.execute(project.home, "UPDATE rounds SET end_time = end_time - 3 * 86400000")
+    (project.home / "run" / "swept").unlink(missing_ok=True)
+    release = project.pipe("release")
+    project.define(project.script("a", f"open({str(release)!r}).read()"))
+    process = project.start("run", env=project.environment | {"HEADRACE_HISTORY_DAYS": "2"})
+    until(lambda: not databases.execute(project.home, "SELECT 1 FROM runs WHERE run_id = :old", old=old))
     release.write_text("")
     project.finish(process)
     assert list(project.home.glob("logs/*/*")) == []

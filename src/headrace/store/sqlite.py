@@ -21,6 +21,7 @@ class SqliteDatabase(Database):
     _SYNCHRONOUS = "FULL"
 
     def __init__(self, path: Path) -> None:
+        super().__init__()
         self._path = path
         self._pool = create_engine(
             URL.create("sqlite", database=str(path)),
@@ -29,6 +30,7 @@ class SqliteDatabase(Database):
             max_overflow=-1,
         )
         event.listen(self._pool, "connect", partial(_configure, self._SYNCHRONOUS))
+        self.resources.callback(self._pool.dispose)
         # Turning a new file to WAL does not wait for other connections, so those who open it take turns.
         with held(path.with_suffix(".lock")), self.write() as connection:
             self.workspace = prepare(connection)
@@ -66,9 +68,6 @@ class SqliteDatabase(Database):
                 _driver(connection).backup(copy)
         except sqlite3.Error as error:
             raise UnavailableError(f"Cannot copy the database {self._path}: {error}") from error
-
-    def close(self) -> None:
-        self._pool.dispose()
 
     @contextmanager
     def _transaction(self, begin: str) -> Iterator[Connection]:
