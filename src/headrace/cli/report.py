@@ -17,10 +17,12 @@ _INDENT = "  "
 _LOG_LINES = 40
 _TABLE_ROWS = 50
 _FAILED_ITERATIONS = 5
+_NOTED_ATTEMPTS = 20
 
 
 def print_outputs(connection: Connection, tree: list[Branch], file: TextIO, *, first_id: int = 0) -> None:
     """Failures come last, where the eye is."""
+    _print_notes(connection, tree, file, first_id)
     named = [(name, branch.latest) for name, branch in walk(tree) if branch.latest.attempt_id >= first_id]
     succeeded = [each for each in named if each[1].status.succeeded and each[1].iteration is None]
     failed = [each for each in named if each[1].status.failed and each[1].status.life_cycle is not LifeCycle.SKIPPED]
@@ -48,6 +50,23 @@ def print_command(purpose: str, arguments: list[str], file: TextIO) -> None:
     print(f"{purpose}\n{_INDENT}{shlex.join(['headrace', *arguments])}", file=file)
 
 
+def _print_notes(connection: Connection, tree: list[Branch], file: TextIO, first_id: int) -> None:
+    """Of every retry and repair, and not only the last: what it rolled back, or what it ran on top of."""
+    repeats = [
+        (name, each) for name, branch in walk(tree) for each in branch.attempts[1:] if each.attempt_id >= first_id
+    ]
+    all_words = connection.call(last_words, [attempt.attempt_id for _, attempt in repeats]) if repeats else []
+    noted = [
+        (name, attempt, words.notes) for (name, attempt), words in zip(repeats, all_words, strict=True) if words.notes
+    ]
+    for name, attempt, notes in noted[:_NOTED_ATTEMPTS]:
+        print(
+            f"\n{name}, before attempt {attempt.number + 1}:", *(_INDENT + each for each in notes), sep="\n", file=file
+        )
+    if len(noted) > _NOTED_ATTEMPTS:
+        print(f"\nThe logs of {counted(len(noted) - _NOTED_ATTEMPTS, 'more attempt')} say the like.", file=file)
+
+
 def _print_success(name: str, attempt: Attempt, words: LastWords, file: TextIO) -> None:
     text = _printed(attempt, words)
     if words.exit_value is not None:
@@ -62,7 +81,7 @@ def _print_success(name: str, attempt: Attempt, words: LastWords, file: TextIO) 
 
 
 def _printed(attempt: Attempt, words: LastWords) -> str:
-    lines = words.printed.splitlines()
+    lines = [line for line in words.printed.splitlines() if line not in words.notes]
     if words.cut or len(lines) > _LOG_LINES:
         lines = [f"[the end of: headrace logs {attempt.run_id} {attempt.task_key}]", *lines[-_LOG_LINES:]]
     return "".join(f"{line}\n" for line in lines)

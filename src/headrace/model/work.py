@@ -56,6 +56,9 @@ class Launch:
     values_left: int = 0
     """How many task values the run still has room for."""
     used_spark_before: bool = False
+    is_repeat: bool = False
+    """A retry, or part of a repair."""
+    rolls_back: bool = False
     request: Json = field(default_factory=dict)
     """For a statement of the API: its typed `parameters`, `catalog`, `schema`, `row_limit` and `byte_limit`."""
     settings: Json = field(default_factory=dict)
@@ -93,6 +96,7 @@ class Ending(StrEnum):
     """Its code does not exist."""
     NOT_INSTALLED = "not_installed"
     NOT_CHECKED_OUT = "not_checked_out"
+    NOT_ROLLED_BACK = "not_rolled_back"
     TIMED_OUT = "timed_out"
     STOPPED = "stopped"
     LOST = "lost"

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from headrace.model.errors import Problem
 from headrace.model.json import Json
 from headrace.model.records import RunType, Trigger
+from headrace.rules import rollback
 from headrace.rules.live_run import LiveRun
 
 TAG = "headrace.auto-repair"
@@ -28,6 +29,9 @@ def may_be_repaired(live: LiveRun) -> bool:
     run = live.run
     stands_alone = run.trigger not in (Trigger.RUN_JOB_TASK, Trigger.CONTINUOUS, Trigger.CONTINUOUS_RESTART)
     if not (run.status.failed and run.run_type is RunType.JOB_RUN and stands_alone and not run.local):
+        return False
+    iterations = (attempt for each in live.iterations.values() for attempt in each.values())
+    if any(rollback.was_refused(attempt.status) for attempt in (*live.latest.values(), *iterations)):
         return False
     return any(attempt.status.unsuccessful for attempt in live.latest.values())
 

@@ -8,6 +8,7 @@ from headrace.model.plan import DBT, JAR, NOTEBOOK, SCRIPT, SPARK_SUBMIT, SQL, S
 from headrace.model.records import Attempt, RunType
 from headrace.model.states import Code, Status
 from headrace.model.work import Launch, Program
+from headrace.rules import rollback
 from headrace.rules.compute import Compute, cluster_id
 from headrace.rules.live_run import LiveRun
 from headrace.rules.reference_values import Site
@@ -48,6 +49,8 @@ def launch_of(live: LiveRun, attempt: Attempt, site: Site) -> Launch:
         sql_only=task.kind == NOTEBOOK and "warehouse_id" in task.body,
         values_left=limits.TASK_VALUES_PER_RUN - live.value_count,
         used_spark_before=task.key in live.spark_users,
+        is_repeat=attempt.number > 0,
+        rolls_back=rollback.is_on(live.plan.settings),
         request=task.body.get("request", {}) if task.kind == STATEMENT else {},
         one_query_only=task.kind == SQL and live.run.run_type is RunType.STATEMENT,
         settings=task.body if task.kind in (WHEEL, DBT) else {},

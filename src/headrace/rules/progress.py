@@ -278,6 +278,7 @@ def _status_of(outcome: Outcome) -> Status:
         Ending.NOT_FOUND: states.errored(Code.RESOURCE_NOT_FOUND, cause),
         Ending.NOT_INSTALLED: states.errored(Code.LIBRARY_INSTALLATION_ERROR, cause),
         Ending.NOT_CHECKED_OUT: states.errored(Code.REPOSITORY_CHECKOUT_FAILED, cause),
+        Ending.NOT_ROLLED_BACK: states.errored(Code.INVALID_RUN_CONFIGURATION, cause),
         Ending.TIMED_OUT: states.TIMED_OUT,
         Ending.STOPPED: states.CANCELED,
         Ending.LOST: states.errored(Code.INTERNAL_ERROR, cause),

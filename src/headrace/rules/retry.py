@@ -3,6 +3,7 @@
 from headrace.model.plan import CLUSTER_FIELDS, SQL, TaskPlan
 from headrace.model.records import Attempt
 from headrace.model.states import Code, Result
+from headrace.rules import rollback
 from headrace.rules.live_run import LiveRun
 
 _LONE_RETRIES = 3
@@ -28,6 +29,8 @@ def retry_time(task: TaskPlan, attempt: Attempt, *, serverless_retry: bool) -> i
 def continuous_retry_time(live: LiveRun, attempt: Attempt) -> int | None:
     """In a continuous job. Without a retry, the whole run gives way to the next."""
     if live.plan.task_retry_mode != "ON_FAILURE" or not attempt.status.failed or attempt.iteration is not None:
+        return None
+    if rollback.was_refused(attempt.status):
         return None
     others = [
         each for each in live.latest.values() if each is not attempt and each.status.result is not Result.DISABLED

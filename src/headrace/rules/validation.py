@@ -14,7 +14,7 @@ from headrace.model.errors import Problem
 from headrace.model.json import FieldPath, Json, byte_length, compact
 from headrace.model.plan import CONDITION, FOR_EACH, NOTEBOOK, RUN_JOB, SQL, kinds_of, trigger_settings
 from headrace.model.settings.job import JobSettings
-from headrace.rules import auto_repair
+from headrace.rules import auto_repair, rollback
 from headrace.rules.for_each import InvalidInputsError, parse_inputs
 from headrace.rules.notification_checks import notification_problems, notification_warnings
 from headrace.rules.overrides import PARAMETER_NAME, too_long
@@ -48,7 +48,7 @@ def find_problems(settings: Json) -> list[Problem]:
     references = ReferenceChecker(settings)
     problems += [*_schema(settings), *_job(settings), *_parameters(settings, references), *_graph(settings)]
     problems += trigger_problems(settings, references)
-    problems += auto_repair.tag_problems(settings)
+    problems += [*auto_repair.tag_problems(settings), *rollback.tag_problems(settings)]
     defined = {field: {entry.get(field) for entry in settings.get(name, ())} for field, name in _KEYED_LISTS.items()}
     seen: set[str] = set()
     for path, task in _tasks(settings):

@@ -31,6 +31,10 @@ class NotCheckedOutError(CannotStartError):
     ending = Ending.NOT_CHECKED_OUT
 
 
+class NotRolledBackError(CannotStartError):
+    ending = Ending.NOT_ROLLED_BACK
+
+
 class Restart(BaseException):
     """Ends the process. The attempt goes on in a new one, of the last environment, which finds `state` in `resumed`."""
 

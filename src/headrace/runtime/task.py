@@ -13,7 +13,7 @@ from types import ModuleType
 from headrace.model.clock import system_clock
 from headrace.model.json import Json
 from headrace.model.work import Launch, Program
-from headrace.runtime import access, environments, journal, spark, stand_ins
+from headrace.runtime import access, earlier_attempts, environments, journal, spark, stand_ins
 from headrace.runtime.context import CannotStartError, Restart, TaskContext
 from headrace.runtime.dbutils.backlog import BacklogReporter
 from headrace.runtime.dbutils.notebook import NotebookExit
@@ -75,6 +75,7 @@ def run(paths: Paths, journal_descriptor: int, log_descriptor: int) -> int:
         environments.keep_pip_private(context)
         if not launch.local:
             access.install(endpoint, paths)
+        earlier_attempts.begin(context, facts)
         with spark.awaiting_streams(BacklogReporter(context).report):
             _run_code(context)
     except Restart as restart:

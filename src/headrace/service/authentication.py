@@ -9,13 +9,14 @@ from sqlalchemy import Connection
 
 from headrace.model.access import ADMINS, Caller, Principal, PrincipalKind, Token, TokenKind
 from headrace.model.errors import UnauthenticatedError
-from headrace.model.records import Run, Workspace
+from headrace.model.records import Attempt, Run, Workspace
 from headrace.service import access
 from headrace.service.backend import Backend
 from headrace.store import principals, runs, tokens
 
 _ATTEMPT_PREFIX = "attempt-"
 _GIVEN_ADMIN_TOKEN_ID = "admin"
+_NOT_A_TASK = "This needs the token of a task that is running."
 
 
 def authenticate(backend: Backend, secret: str) -> Caller:
@@ -47,7 +48,14 @@ def run_of_token(backend: Backend, secret: str) -> Run:
     with backend.database.read() as connection:
         if run := _run_of(connection, backend.database.workspace, secret):
             return run
-    raise UnauthenticatedError("This needs the token of a task that is running.")
+    raise UnauthenticatedError(_NOT_A_TASK)
+
+
+def attempt_of_token(backend: Backend, secret: str) -> Attempt:
+    with backend.database.read() as connection:
+        if attempt := _attempt_of(connection, backend.database.workspace, secret):
+            return attempt
+    raise UnauthenticatedError(_NOT_A_TASK)
 
 
 def issue(
@@ -94,10 +102,15 @@ def _named(connection: Connection, name: str) -> Caller | None:
 
 
 def _run_of(connection: Connection, workspace: Workspace, secret: str) -> Run | None:
+    attempt = _attempt_of(connection, workspace, secret)
+    return runs.load_run(connection, attempt.run_id) if attempt else None
+
+
+def _attempt_of(connection: Connection, workspace: Workspace, secret: str) -> Attempt | None:
     number = secret.removeprefix(_ATTEMPT_PREFIX).partition("-")[0][:18]
     if not number.isdecimal() or not hmac.compare_digest(
         secret.encode(), attempt_token(workspace, int(number)).encode()
     ):
         return None
     attempt = runs.find_attempt(connection, int(number))
-    return runs.load_run(connection, attempt.run_id) if attempt and attempt.status.in_progress else None
+    return attempt if attempt and attempt.status.in_progress else None

@@ -21,6 +21,8 @@ class LastWords:
     cut: bool
     exit_value: str | None
     error: str | None
+    notes: list[str]
+    """What it did about the commits of the attempts before it."""
 
 
 @remote_and_repeatable
@@ -63,4 +65,4 @@ def _last_words(backend: Backend, attempt: Attempt) -> LastWords:
     stored = stored_output(backend, attempt)
     exit_value = stored["result"][:_LAST_WORDS_BYTES] if "result" in stored else None
     error = stored.get("error_trace") or stored.get("error")
-    return LastWords(*log_end(backend, attempt, _LAST_WORDS_BYTES), exit_value, error)
+    return LastWords(*log_end(backend, attempt, _LAST_WORDS_BYTES), exit_value, error, stored.get("notes", []))

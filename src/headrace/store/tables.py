@@ -247,6 +247,16 @@ placements = Table(
     Column("place", Text, nullable=False),
 )
 
+touches = Table(
+    "touches",
+    metadata,
+    Column("touch_id", _ID, primary_key=True),
+    Column("attempt_id", BigInteger, ForeignKey("attempts.attempt_id", ondelete="CASCADE"), nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("kind", "location", "name")),
+    Column("version", BigInteger, nullable=False),
+    Index("touches_by_attempt", "attempt_id"),
+)
+
 # Apart from `attempts`, because an output can be megabytes and no decision reads it.
 outputs = Table(
     "outputs",

@@ -7,6 +7,7 @@ from hashlib import sha256
 
 from headrace.model.errors import NotFoundError
 from headrace.model.json import Json
+from headrace.model.touches import ROLLBACK
 from headrace.triggers.tables_log import Commit, Entry, Log, Reading, check_still_written
 
 _COMMIT = re.compile(r"(\d{20})\.json")
@@ -105,7 +106,12 @@ def _changes_data(log: Log, version: int) -> bool | None:
 
 
 def _only_copies(operation: str, metrics: Json) -> bool:
-    """Sail rewrites, as a change of data, each file that a DELETE might match, even if no row does."""
+    """Sail rewrites, as a change of data, each file that a DELETE might match, even if no row does.
+
+    And a rollback only brings back what was there before.
+    """
+    if operation == ROLLBACK:
+        return True
     if operation not in _ROW_COUNTS:
         return False
     copied, changed = _ROW_COUNTS[operation]

@@ -27,7 +27,8 @@ from pyspark.sql.types import StructType
 
 from headrace.model.json import Json, compact, without_none
 from headrace.model.system_tables import is_system
-from headrace.runtime import access
+from headrace.model.touches import Touched
+from headrace.runtime import access, touches
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.object_stores import is_s3
 from headrace.runtime.spark import delta_log
@@ -35,14 +36,12 @@ from headrace.runtime.spark.delta_errors import ConcurrentWriteException
 from headrace.runtime.spark.delta_log import Commit, Layout, of_kind
 from headrace.runtime.spark.metastore import Name
 from headrace.runtime.spark.syntax import Edit, quoted
+from headrace.runtime.touches import attribution
 
 if TYPE_CHECKING:
     from sqlglot import exp
 
     from headrace.runtime.spark.connect import Session
-
-attribution: dict[str, str] = {}
-"""Goes into every commit of this process, as `commitInfo.headrace`."""
 
 REFRESHES = "_refreshes"
 """A folder that only a materialized view or a streaming table has, so one is known by its path too."""
@@ -222,6 +221,18 @@ class DeltaFolder:
             yield draft
             self._publish(draft, commit)
 
+    def commit_after(self, base: int, commit: Commit, actions: Sequence[Json]) -> None:
+        """For a change that needs no new files, and so no draft. The caller holds the lock."""
+        if not self._put(base + 1, [*commit.actions(base, self.session.client._user_id or "", attribution), *actions]):
+            raise ConcurrentWriteException(self.label, base + 1)
+
+    def lacking(self, names: Sequence[str]) -> list[str]:
+        return [name for name in names if not (self.path / name).exists()]
+
+    def delete_files(self, names: Sequence[str]) -> None:
+        for name in names:
+            (self.path / name).unlink(missing_ok=True)
+
     def create_folder(self) -> None:
         self.path.mkdir(parents=True, exist_ok=True)
 
@@ -309,6 +320,7 @@ class DeltaFolder:
             before, after = self.protocol(), protocols[0]
             if delta_log.union(after, after) == delta_log.union(before, before):
                 actions.remove({"protocol": after})
+        touches.note(Touched.TABLE, self.location, self.label, draft.base)
         self.link_files(draft, actions)
         version, user_name = draft.base + 1, self.session.client._user_id or ""
         while not self._put(version, commit.actions(draft.base, user_name, attribution) + actions):

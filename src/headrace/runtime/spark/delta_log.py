@@ -9,11 +9,13 @@ from urllib.parse import unquote
 from pyspark.sql.types import StructType
 
 from headrace.model.json import Json, compact, without_none
+from headrace.model.touches import ROLLBACK
 
 CONSTRAINT = "delta.constraints."
 GENERATED = "delta.generationExpression"
 IDENTITY = "delta.identity."
 DEFAULT = "CURRENT_DEFAULT"
+SCOPE = "headraceScope"
 
 _FEATURES_OF_COLUMNS = {
     GENERATED: "generatedColumns",
@@ -58,6 +60,8 @@ class Commit:
     blind_append: bool = False
     """Whether it only adds rows, so that other appends may run beside it."""
     metrics: dict[str, int] = field(default_factory=dict)
+    scope: str | None = None
+    """See `scope_of_change`. None if it may have read any row."""
 
     def actions(self, read_version: int, user_name: str, attribution: Mapping[str, str]) -> list[Json]:
         info = {
@@ -72,12 +76,22 @@ class Commit:
             "userMetadata": self.user_metadata,
             "engineInfo": "Headrace",
             "headrace": dict(attribution) or None,
+            SCOPE: None if self.blind_append else self.scope,
         }
         actions: list[Json] = [{"commitInfo": without_none(info)}]
         if self.transaction:
-            app_id, version = self.transaction
-            actions.append({"txn": {"appId": app_id, "version": version, "lastUpdated": now()}})
+            actions.append(transaction(*self.transaction))
         return actions
+
+
+def transaction(app_id: str, version: int) -> Json:
+    return {"txn": {"appId": app_id, "version": version, "lastUpdated": now()}}
+
+
+def undone_by(info: Json) -> list[int]:
+    """The versions that a commit takes back, if it is a rollback."""
+    is_rollback = info.get("operation") == ROLLBACK and info.get("engineInfo") == "Headrace"
+    return list(json.loads(info["operationParameters"]["versions"])) if is_rollback else []
 
 
 def now() -> int:
@@ -98,13 +112,17 @@ def squashed(actions: Iterable[Json]) -> list[Json]:
     for action in actions:
         for kind, body in action.items():
             if kind in ("add", "remove", "cdc"):
-                vector = body.get("deletionVector") or {}
-                file = unquote(body["path"]), vector.get("pathOrInlineDv", ""), str(vector.get("offset"))
+                file = file_key(body)
                 if not kept.pop(("remove" if kind == "add" else "add", *file), None):
                     kept[kind, *file] = {kind: body}
             elif kind in ("protocol", "metaData", "domainMetadata"):
                 kept[kind, body.get("domain", "")] = {kind: body}
     return list(kept.values())
+
+
+def file_key(file: Json) -> tuple[str, ...]:
+    vector = file.get("deletionVector") or {}
+    return unquote(file["path"]), vector.get("pathOrInlineDv", ""), str(vector.get("offset"))
 
 
 def removal(add: Json) -> Json:

@@ -16,6 +16,8 @@ from headrace.model.errors import (
     NotFoundError,
 )
 from headrace.model.json import Json, without_none
+from headrace.model.touches import Touched
+from headrace.runtime import touches
 from headrace.runtime.endpoint import Endpoint
 
 Kind: TypeAlias = Literal["catalog", "schema", "table", "volume", "function"]
@@ -116,6 +118,10 @@ class Metastore:
                 return False
         return True
 
+    def announce(self, name: Name, location: str) -> None:
+        """Before a Delta table is created under the name, so that a rollback can tell it from another's."""
+        touches.note(Touched.NAME_GIVEN, location, ".".join(self.full("table", name)))
+
     def stage_table(self, name: Name) -> str:
         with _as_spark_errors("schema"):
             staged = self.endpoint.call("POST", f"{_ROUTES}/staging-tables", body=self._names("table", name))
@@ -130,6 +136,10 @@ class Metastore:
                 raise AnalysisException(f"[{_CONDITIONS[kind]}_ALREADY_EXISTS] {error}") from None
 
     def drop(self, kind: Kind, name: Name, *, if_exists: bool, cascade: bool = False) -> None:
+        if touches.recorder and (kind == "table" or cascade) and (found := self.find(kind, name)):
+            for table in self._tables_in(kind, found):
+                if table.get("data_source_format") == "DELTA" and "storage_location" in table:
+                    touches.note(Touched.DROPPED, table["storage_location"], table["full_name"])
         with _as_spark_errors(kind):
             try:
                 self.endpoint.call("DELETE", self._route(kind, name), query={"force": str(cascade).lower()})
@@ -140,6 +150,12 @@ class Metastore:
     def already_exists(self, kind: Kind, name: Name) -> AnalysisException:
         full_name = ".".join(self.full(kind, name))
         return AnalysisException(f"[{_CONDITIONS[kind]}_ALREADY_EXISTS] The {kind} {full_name} already exists.")
+
+    def _tables_in(self, kind: Kind, found: Json) -> list[Json]:
+        if kind == "table":
+            return [found]
+        schemas = self.children("schema", [found["full_name"]]) if kind == "catalog" else [found]
+        return [table for each in schemas for table in self.children("table", each["full_name"].split("."))]
 
     def _get(self, kind: Kind, name: Name) -> Json:
         return self.endpoint.call("GET", self._route(kind, name), query={"omit_columns": "true"})

@@ -10,7 +10,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.connect import proto
 from pyspark.sql.types import StructType
 
-from headrace.runtime.spark import commits, delta_log, rules, widening, writes
+from headrace.runtime.spark import commits, delta_log, rules, scope_of_change, widening, writes
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.delta_log import Commit
 from headrace.runtime.spark.syntax import name_parts, quoted, string
@@ -49,9 +49,9 @@ class Assigned:
 
 
 def change(
-    folder: DeltaFolder, operation: str, assigned: Callable[[], Assigned], run: Callable[[Draft], object]
+    folder: DeltaFolder, operation: str, assigned: Callable[[], Assigned], run: Callable[[Draft], str | None]
 ) -> DataFrame:
-    """Gives the row that Databricks gives."""
+    """Gives the row that Databricks gives. `run` gives the scope of its change."""
     commit = commits.with_settings(folder.session, Commit(operation))
     commit.metrics |= dict.fromkeys(_COUNTS[operation].values(), 0)
     with folder.locked():
@@ -62,7 +62,7 @@ def change(
                     _protect_identities(layout.schema, assigned())
                 with rules.enforced(draft, layout, sail_computes=True):
                     before = draft.version()
-                    run(draft)
+                    commit.scope = run(draft)
                     if draft.version() > before:
                         _describe(commit, draft)
     counts = {name: commit.metrics[metric] for name, metric in _COUNTS[operation].items()}
@@ -106,7 +106,13 @@ def merge(folder: DeltaFolder, alias: str, command: proto.MergeIntoTableCommand,
         updates = [*command.match_actions, *command.not_matched_by_source_actions]
         return Assigned(_assigned(updates, source), _assigned(command.not_matched_actions, source))
 
-    return change(folder, operation, assigned, lambda draft: _run_merge(session, draft, alias, command))
+    def run(draft: Draft) -> str | None:
+        _run_merge(session, draft, alias, command)
+        if command.not_matched_by_source_actions or writes.reads(source, folder):
+            return None
+        return scope_of_change.of_merge(command.merge_condition.expression_string.expression, alias)
+
+    return change(folder, operation, assigned, run)
 
 
 def _run_merge(session: "Session", draft: Draft, alias: str, merge: proto.MergeIntoTableCommand) -> None:

@@ -97,6 +97,12 @@ class S3Folder(DeltaFolder):
         with suppress(OSError):
             s3_tables.delete_files(self.address)
 
+    def lacking(self, names: Sequence[str]) -> list[str]:
+        return sorted(set(names) - set(self._objects.names())) if names else []
+
+    def delete_files(self, names: Sequence[str]) -> None:
+        self._objects.delete(list(names))
+
     def is_at(self, given: str) -> bool:
         return is_s3(given) and bucket_and_prefix(given) == bucket_and_prefix(self.address)
 

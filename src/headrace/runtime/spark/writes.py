@@ -12,7 +12,7 @@ from pyspark.sql.types import NumericType, StringType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, commits, delta_files, delta_log, pruning, rules
+from headrace.runtime.spark import columns, commits, delta_files, delta_log, pruning, rules, scope_of_change
 from headrace.runtime.spark.delta import DeltaFolder, Draft, is_path
 from headrace.runtime.spark.delta_log import CONSTRAINT, Commit, Layout
 from headrace.runtime.spark.metastore import Name
@@ -99,7 +99,9 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
     write.metrics.clear()
     commit = _commit(folder, write, "WRITE")
     appends = write.mode == "append" and not _merges_schema(folder.session, write)
-    commit.blind_append = appends and not rules.identities(folder.layout().schema) and not _reads(write.rows, folder)
+    if not reads(write.rows, folder):
+        commit.blind_append = appends and not rules.identities(folder.layout().schema)
+        commit.scope = scope_of_change.of_write(write.mode, write.replace_where, dynamic=write.dynamic)
     with folder.locked(shared=commit.blind_append and not commit.transaction):
         if commits.is_repeat(folder, commit):
             return 0
@@ -122,7 +124,7 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
     return commit.metrics.get("numOutputRows", 0)
 
 
-def _reads(rows: DataFrame | None, folder: DeltaFolder) -> bool:
+def reads(rows: DataFrame | None, folder: DeltaFolder) -> bool:
     """Two appends of "what the table lacks" must take turns. A plan has the URL as a path, or inside its SQL."""
     return rows is not None and folder.url.encode() in folder.session.relation_of(rows).SerializeToString()
 
@@ -164,6 +166,7 @@ def _create(session: "Session", name: Name, write: Write) -> bool:
             _adopt(DeltaFolder.at(session, write.location, writing=True), write)
         else:
             to_path(session, write.location, write)
+        session.metastore.announce(name, DeltaFolder.at(session, write.location).location)
         fields |= {"table_type": "EXTERNAL", "storage_location": write.location}
         # The rows are written, so a task that lost the race for the name must not write them again.
         if not session.metastore.create("table", name, fields):
@@ -177,6 +180,7 @@ def _create(session: "Session", name: Name, write: Write) -> bool:
     except BaseException:
         folder.delete_folder()
         raise
+    session.metastore.announce(name, staged)
     created = session.metastore.create("table", name, fields | {"table_type": "MANAGED", "storage_location": staged})
     if not created:
         folder.delete_folder()

@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING
 
 from pyspark.errors import AnalysisException
 
+from headrace.model.touches import Touched
+from headrace.runtime import touches
 from headrace.runtime.spark import commits, delta_files, rules
 from headrace.runtime.spark.delta import DeltaFolder, is_path
 from headrace.runtime.spark.delta_log import CONSTRAINT
@@ -34,7 +36,13 @@ def _rename(session: "Session", name: Name, cursor: Cursor) -> None:
     cursor.end("ALTER TABLE")
     if is_path(name) or session.metastore.temporary_view(name) is not None:
         raise AnalysisException(f"[EXPECT_TABLE_NOT_VIEW] {'.'.join(name)} is not a table of the catalog.")
-    session.metastore.update("table", name, {"new_name": ".".join(session.metastore.full("table", new_name))})
+    table, target = session.metastore.get("table", name), ".".join(session.metastore.full("table", new_name))
+    if touches.recorder and table.get("data_source_format") == "DELTA" and "storage_location" in table:
+        folder = DeltaFolder.stored(session, table["storage_location"], table["full_name"])
+        touches.note(Touched.TABLE, folder.location, folder.label, folder.version())
+        touches.note(Touched.NAME_TAKEN, folder.location, folder.label)
+        touches.note(Touched.NAME_GIVEN, folder.location, target)
+    session.metastore.update("table", name, {"new_name": target})
 
 
 def _change_properties(folder: DeltaFolder, cursor: Cursor, *, remove: bool) -> None:

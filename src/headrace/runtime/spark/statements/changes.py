@@ -7,7 +7,7 @@ from pyspark.sql import DataFrame
 from sqlglot import exp
 
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import pruning, queries, row_changes, writes
+from headrace.runtime.spark import pruning, queries, row_changes, scope_of_change, writes
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.row_changes import Assigned
 from headrace.runtime.spark.statements import assignments
@@ -87,7 +87,7 @@ def _run(session: "Session", operation: str, text: str) -> DataFrame:
     tree = parse(text)
     folder = DeltaFolder.named(session, [part.name for part in tree.this.parts])
 
-    def on_draft(draft: Draft) -> None:
+    def on_draft(draft: Draft) -> str | None:
         statement = text
         if isinstance(tree, exp.Delete):
             statement = pruning.guarded(text, draft.layout())
@@ -101,6 +101,8 @@ def _run(session: "Session", operation: str, text: str) -> DataFrame:
         if before or not found:
             raise UnsupportedError(f"this way to name the table of {operation}")
         session.sail_statement(statement[: target.position] + draft.sql + after, views)
+        reads_itself = folder.url in after or any(writes.reads(view, folder) for view in views.values())
+        return None if reads_itself else scope_of_change.of_statement(tree)
 
     return row_changes.change(folder, operation, lambda: _assigned(folder, text), on_draft)
 

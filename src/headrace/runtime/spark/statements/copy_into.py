@@ -8,7 +8,7 @@ from pyspark.sql import DataFrame
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns, writes
+from headrace.runtime.spark import columns, delta_log, writes
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.statements import clauses
 from headrace.runtime.spark.statements.handler import Handler
@@ -39,7 +39,7 @@ def copy_into(session: "Session", cursor: Cursor) -> DataFrame:
     listed, pattern, options, copy_options = _clauses(cursor)
     merges = is_on(copy_options, "mergeSchema") or writes.merges_schemas(session)
     whole = Landing(session, path, kind, options, by_name=True)
-    with ledger.opened(folder, "_copy_into") as loads:
+    with ledger.opened(folder, ledger.COPY_INTO) as loads:
         history = _since_replaced(folder, loads.history())
         seen = set() if is_on(copy_options, "force") else {url for each in history for url in each["files"]}
         new = [each for each in _chosen(whole, listed, pattern) if each.url not in seen]
@@ -107,7 +107,9 @@ def _chosen(whole: Landing, listed: Sequence[str] | None, pattern: str | None) -
 def _since_replaced(folder: DeltaFolder, history: list[Json]) -> list[Json]:
     """A table that was replaced has loaded nothing."""
     later = folder.log().history(folder.version() - history[-1]["version"]) if history else []
-    return [] if any("REPLACE TABLE" in each.get("operation", "") for each in later) else history
+    undone = {version for each in later for version in delta_log.undone_by(each)}
+    standing = (each for each in later if each["version"] not in undone)
+    return [] if any("REPLACE TABLE" in each.get("operation", "") for each in standing) else history
 
 
 HANDLERS: dict[str, Handler] = {"COPY INTO": copy_into}

@@ -89,6 +89,7 @@ def _create(session: "Session", name: Name, kind: str, shape: Write, fields: Jso
     except BaseException:
         folder.delete_folder()
         raise
+    session.metastore.announce(name, folder.location)
     place = {"table_type": kind.replace(" ", "_"), "storage_location": folder.location}
     if not (created := session.metastore.create("table", name, fields | place)):
         folder.delete_folder()

@@ -16,6 +16,7 @@ from pathlib import Path
 
 from pyspark.errors import AnalysisException
 
+from headrace.model.durability import flush
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
 
@@ -45,6 +46,13 @@ class Records:
 
     def put(self, number: int, record: Json) -> None:
         _save(self.folder / str(number), record)
+
+    def cut_after(self, number: int) -> None:
+        """From the end, so that a kill leaves no gap."""
+        for each in range(self.last(), number, -1):
+            (self.folder / str(each)).unlink(missing_ok=True)
+        if self.folder.is_dir():
+            flush(self.folder)
 
 
 class Checkpoint:

@@ -11,6 +11,8 @@ from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.streaming.checkpoints import Checkpoint
 from headrace.runtime.spark.writes import Write
 
+COPY_INTO = "_copy_into"
+
 
 @dataclass(frozen=True)
 class Ledger:

@@ -14,6 +14,8 @@ from typing import Any
 from pyspark.errors import StreamingQueryException
 
 from headrace.model.json import Json
+from headrace.model.touches import Touched
+from headrace.runtime import touches
 from headrace.runtime.spark.streaming import backlog
 from headrace.runtime.spark.streaming.batches import Batch, Stream
 from headrace.runtime.spark.streaming.checkpoints import Checkpoint
@@ -163,6 +165,8 @@ class StreamingQuery:
             self._is_busy = True
             began, batch_id = datetime.now(UTC), len(history)
             backlog.report(self, [part for each in batches[index:] for part in each.parts])
+            folder = self._checkpoint.folder
+            touches.note(Touched.CHECKPOINT, folder, self._stream.session.locations.shown(folder), batch_id - 1)
             if are_new:
                 self._checkpoint.offsets.put(batch_id, batch.record)
             history.append(batch.record)
@@ -170,7 +174,7 @@ class StreamingQuery:
             counts = [rows.count() for rows in inputs.values()]
             needed = self._stream.inputs(history) if self._stream.is_complete else inputs
             self._sink.add(self._stream.result(needed), self.id, batch_id)
-            self._checkpoint.commits.put(batch_id, {"sink": self._sink.description})
+            self._checkpoint.commits.put(batch_id, {"sink": self._sink.description, "headrace": touches.attribution})
             self._progress.append(self._described(batch_id, began, counts, batches[index + 1 :]))
             for rows in (*inputs.values(), *needed.values()):
                 discard(self._stream.session, rows)

@@ -2,7 +2,7 @@
 
 import json
 import uuid
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from datetime import UTC, datetime
 from urllib.parse import unquote
 
@@ -14,7 +14,7 @@ from pyspark.sql.types import ArrayType, DataType, StructType
 
 from headrace.model.json import Json
 from headrace.runtime.context import UnsupportedError
-from headrace.runtime.spark import columns
+from headrace.runtime.spark import columns, delta_log
 from headrace.runtime.spark.delta import DeltaFolder
 from headrace.runtime.spark.streaming.sources import Source, Waiting, in_batches, is_on
 
@@ -46,31 +46,35 @@ class TableSource(Source):
             size["RECORDS"] = sum(filter(None, files["num_records"].to_pylist()))
             return [Waiting({"table": table, "first": None, "last": latest}, size)]
         commits: list[tuple[int, list[Json]]] = []
-        self._require_same_columns(first, latest)
+        void = self._void(first, latest, _void_in(history))
+        self._require_same_columns(first, latest, void)
         for version in range(first, latest + 1):
             try:
-                commits.append((version, self._added(version)))
+                commits.append((version, [] if version in void else self._added(version)))
             except AnalysisException:
                 # The commits before it are good, and go first.
                 if not any(added for _, added in commits):
                     raise
                 break
         if not any(added for _, added in commits):
-            return [] if history else [Waiting({"table": table, "first": first, "last": latest})]
+            return [] if history else [_waiting(table, first, latest, [], void)]
         sizes = [(len(added), sum(add["size"] for add in added)) for _, added in commits]
         cuts = in_batches(sizes, self._options, _FILES_PER_TRIGGER) if limited else [slice(None)]
-        return [_waiting(table, commits[cut]) for cut in cuts]
+        parts = (commits[cut] for cut in cuts)
+        return [
+            _waiting(table, part[0][0], part[-1][0], [add for _, each in part for add in each], void) for part in parts
+        ]
 
     def read(self, offsets: Sequence[Json]) -> DataFrame:
         self._log(offsets)
         first, last = offsets[0]["first"], offsets[-1]["last"]
         if first is not None:
-            return self._rows_added(first, last)
+            return self._rows_added(first, last, _void_in(offsets))
         # Where rows are only ever added, the table holds them all, also after OPTIMIZE and VACUUM.
         skips = any(is_on(self._options, name) for name in ("skipChangeCommits", "ignoreChanges", "ignoreDeletes"))
         start = offsets[0]["last"] if skips else last
         rows = columns.by_name(self._folder.read({"versionAsOf": str(start)}), self.schema, cast=False)
-        return rows if start == last else rows.union(self._rows_added(start + 1, last))
+        return rows if start == last else rows.union(self._rows_added(start + 1, last, _void_in(offsets)))
 
     def _log(self, history: Sequence[Json]) -> DeltaTable:
         log, label = self._folder.existing().log(), self._folder.label
@@ -108,15 +112,32 @@ class TableSource(Source):
                 f"[DELTA_MISSING_FILES_UNEXPECTED_VERSION] The log of {label} no longer has version {version}."
             ) from None
 
+    def _void(self, first: int, last: int, passed_over: Collection[int]) -> set[int]:
+        """Rollbacks and the commits that they undid, where the stream has taken none of those."""
+        void: set[int] = set()
+        for version in range(first, last + 1):
+            undone = _undone_by(self._actions(version))
+            if undone and all(each >= first or each in passed_over for each in undone):
+                void |= {version, *undone}
+        return void
+
     def _added(self, version: int) -> list[Json]:
         label, actions = self._folder.label, self._actions(version)
         added, removed = (
             [each[kind] for each in actions if kind in each and each[kind]["dataChange"]] for kind in ("add", "remove")
         )
-        if not removed or is_on(self._options, "ignoreChanges"):
+        # The rows that a rollback brings back are not new.
+        is_rollback = bool(added or removed) and bool(_undone_by(actions))
+        if not (removed or is_rollback) or is_on(self._options, "ignoreChanges"):
             return added
         if is_on(self._options, "skipChangeCommits") or (not added and is_on(self._options, "ignoreDeletes")):
             return []
+        if is_rollback:
+            raise AnalysisException(
+                f"[DELTA_SOURCE_TABLE_IGNORE_CHANGES] Version {version} of the source table {label} rolls back commits "
+                "that this stream has read. Start afresh with a new checkpoint, or keep what it took from them and set "
+                "the option skipChangeCommits to true."
+            )
         if added:
             raise AnalysisException(
                 f"[DELTA_SOURCE_TABLE_IGNORE_CHANGES] Detected a data update in the source table {label} at version "
@@ -127,10 +148,10 @@ class TableSource(Source):
             "To pass over deletes, set the option ignoreDeletes or skipChangeCommits to true."
         )
 
-    def _require_same_columns(self, first: int, last: int) -> None:
+    def _require_same_columns(self, first: int, last: int, void: Collection[int]) -> None:
         """Older files are read with today's columns, so one that was renamed would silently be NULL."""
         for version in range(max(first, 1), last + 1):
-            if any("metaData" in each for each in self._actions(version)):
+            if version not in void and any("metaData" in each for each in self._actions(version)):
                 before = StructType.fromJson(json.loads(self._folder.log(version - 1).schema().to_json()))
                 if not _is_part_of(columns.storable(before), self.schema):
                     raise AnalysisException(
@@ -138,10 +159,11 @@ class TableSource(Source):
                         f"renamed or given another type after version {version - 1}. Use a new checkpoint."
                     )
 
-    def _rows_added(self, first: int, last: int) -> DataFrame:
+    def _rows_added(self, first: int, last: int, void: Collection[int]) -> DataFrame:
         """Through a table of links to those files, so that Sail reads them as it reads any Delta table."""
-        self._require_same_columns(first, self._folder.version())
-        added = [add for version in range(first, last + 1) for add in self._added(version)]
+        latest = self._folder.version()
+        self._require_same_columns(first, latest, {*void, *self._void(last + 1, latest, void)})
+        added = [add for version in range(first, last + 1) if version not in void for add in self._added(version)]
         if not added:
             return self.no_rows()
         scratch = self.session.locations.scratch / uuid.uuid4().hex
@@ -166,11 +188,19 @@ def _is_part_of(old: DataType, new: DataType) -> bool:
     return old == new
 
 
-def _waiting(table: str, commits: Sequence[tuple[int, list[Json]]]) -> Waiting:
-    added = [add for _, each in commits for add in each]
+def _undone_by(actions: Sequence[Json]) -> list[int]:
+    return [version for info in delta_log.of_kind("commitInfo", actions) for version in delta_log.undone_by(info)]
+
+
+def _void_in(offsets: Sequence[Json]) -> set[int]:
+    return {version for each in offsets for version in each.get("void", ())}
+
+
+def _waiting(table: str, first: int, last: int, added: Sequence[Json], void: Collection[int]) -> Waiting:
+    passed_over = sorted(each for each in void if first <= each <= last)
     records = sum(json.loads(add.get("stats") or "{}").get("numRecords", 0) for add in added)
     return Waiting(
-        {"table": table, "first": commits[0][0], "last": commits[-1][0]},
+        {"table": table, "first": first, "last": last} | ({"void": passed_over} if passed_over else {}),
         {"FILES": len(added), "BYTES": sum(add["size"] for add in added), "RECORDS": records},
         min((add["modificationTime"] / 1000 for add in added), default=None),
     )
