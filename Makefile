@@ -36,6 +36,7 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/triggers.py

@@ -75,3 +75,18 @@ def test_a_task_that_a_timeout_of_the_run_kept_from_starting_says_so(world):
     world.acts = {"a": HANG}
     history = world.run(job(task("a"), task("b", "a"), timeout_seconds=5))
     assert history.why(history.latest["b"]) == "Did not run because the run timed out."
+
+
+def test_a_task_that_ran_says_why_and_how_long_it_waited(world):
+    world.slots = 1
+    world.restart()
+    world.acts = {"a": HANG}
+    slow = task("a", timeout_seconds=5, max_retries=1, retry_on_timeout=True)
+    history = world.run(job(slow, task("b"), for_each("loop", "[1]", task("each"), "b", "a", run_if="ALL_DONE")))
+    assert [history.explain(each) for each in history.attempts] == [
+        "Ran because it depends on no task.",
+        "Ran because it depends on no task. It waited 5.0s for a free slot.",
+        "Ran because a timed out and b succeeded, and its run_if is ALL_DONE.",
+        "Retry 1 ran because the attempt before it did not succeed.",
+        "Ran because its turn came in the For each.",
+    ]

@@ -51,16 +51,19 @@ def no_failure_notification(job: Subject) -> Iterator[Hazard]:
 
 
 def never_runs(job: Subject) -> Iterator[Hazard]:
-    dead: set[str] = set()
+    """Only the first of a chain is told of."""
+    told: set[str] = set()
     for key, task in job.plan.tasks.items():
         try:
             if task.settings.get("disabled") or job.scenarios.in_which_runs(key):
                 continue
         except UndecidedError:
-            job.gaps.append(f"The graph above {key} has too many cases to tell whether it can run.")
+            if told.isdisjoint(job.plan.parents[key]):
+                job.gaps.append(f"The graph above {key} has too many cases to tell whether it can run.")
+            told.add(key)
             continue
-        dead.add(key)
-        if dead.isdisjoint(job.plan.parents[key]):
+        told.add(key)
+        if told.isdisjoint(job.plan.parents[key]):
             plain = job.scenarios.plain
             example = plain.why_not(key).removeprefix("Did not run because ")
             is_disabled = plain.latest[key].status.result is Result.DISABLED

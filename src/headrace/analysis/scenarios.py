@@ -18,9 +18,9 @@ class UndecidedError(Exception):
 
 
 class Scenarios:
-    def __init__(self, plan: JobPlan, always_failing: Collection[str] = ()) -> None:
+    def __init__(self, plan: JobPlan, raising: Collection[str] = ()) -> None:
         self.plan = plan
-        self._always_failing = frozenset(always_failing)
+        self._raising = frozenset(raising)
         self._skeleton = skeleton_of(plan)
         self._attempts_left = _SEARCHED_ATTEMPTS_PER_JOB
         self._found: dict[str, DryRun | None] = {}
@@ -40,8 +40,8 @@ class Scenarios:
         return self._found[key]
 
     def failure_of(self, key: str, before: DryRun) -> DryRun:
-        """A task below it whose code always raises fails too: that is how a handler passes a failure on."""
-        below = self._always_failing and reachable([key], self.plan.children) & self._always_failing
+        """The tasks below it that raise to pass a failure on fail too."""
+        below = self._raising and reachable([key], self.plan.children) & self._raising
         return self.play(before.scenario.with_failure(key, *below))
 
     def _search(self, key: str) -> DryRun | None:

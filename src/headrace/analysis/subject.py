@@ -7,10 +7,13 @@ from functools import cached_property
 from headrace.analysis.code.facts import Does, Fact
 from headrace.analysis.code.reading import Code, CodeReader
 from headrace.analysis.scenarios import Scenarios
-from headrace.model.json import FieldPath
+from headrace.model.json import FieldPath, compact
 from headrace.model.plan import FOR_EACH, JobPlan, TaskPlan
 from headrace.model.triggers import JobTrigger, Kind
+from headrace.rules.references import references_in
 from headrace.rules.triggers.edits import reconciled
+
+_ENDINGS = ("tasks.<task>.result_state", "tasks.<task>.error_code")
 
 
 @dataclass(frozen=True)
@@ -56,8 +59,7 @@ class Subject:
 
     @cached_property
     def scenarios(self) -> Scenarios:
-        raising = [key for key, code in self.code.items() if any(not each.function for each in code.that(Does.RAISE))]
-        return Scenarios(self.plan, raising)
+        return Scenarios(self.plan, [task.key for task in self.tasks if self._passes_failures_on(task)])
 
     def triggers(self, *kinds: Kind) -> Iterator[tuple[FieldPath, JobTrigger]]:
         """Paused ones too, since a development target pauses them all."""
@@ -69,6 +71,12 @@ class Subject:
     @cached_property
     def _triggers(self) -> list[JobTrigger]:
         return reconciled([], 0, self.plan.settings, self.now)
+
+    def _passes_failures_on(self, task: TaskPlan) -> bool:
+        """It always raises, or is told how another task ended and has a way to raise."""
+        code = self.code[task.key]
+        told = (each.form in _ENDINGS for each in references_in(compact(task.body)))
+        return bool(code.that(Does.RAISE) or (code.that(Does.MAY_RAISE) and any(told)))
 
     def _path_of(self, trigger: JobTrigger) -> FieldPath:
         if trigger.position < len(self.plan.settings.get("triggers", ())):

@@ -9,7 +9,7 @@ from headrace.analysis.subject import Hazard, Subject
 from headrace.analysis.worst_case import length, worst_case
 from headrace.model.plan import CONDITION
 from headrace.model.triggers import TIMED, Kind
-from headrace.rules import auto_repair
+from headrace.rules import auto_repair, rollback
 
 
 def worst_case_overlap(job: Subject) -> Iterator[Hazard]:
@@ -63,13 +63,13 @@ def unlimited_retries(job: Subject) -> Iterator[Hazard]:
             yield Hazard(
                 job.at(task.key, "max_retries"),
                 task.key,
-                f"{task.key} is retried for ever, so a lasting fault never fails the run or sends the job's on_failure.",
+                f"{task.key} is retried for ever, so a lasting fault never fails the run or sends its on_failure.",
                 "Set max_retries to a number, give the job timeout_seconds, or make a stream's job continuous.",
             )
 
 
 def non_idempotent_retry(job: Subject) -> Iterator[Hazard]:
-    if str(job.plan.settings.get("tags", {}).get("headrace.rollback")).lower() == "true":
+    if rollback.is_on(job.plan.settings):
         return
     repeats_all = job.plan.task_retry_mode == "ON_FAILURE" or auto_repair.allowed_repairs(job.plan.settings)
     for task in job.tasks:

@@ -18,6 +18,7 @@ class Does(Enum):
     READ_TASK_VALUE = auto()
     RAISE = auto()
     """Whatever its input is."""
+    MAY_RAISE = auto()
     MENTION = auto()
     """A name that may be that of a function."""
     RUN = auto()

@@ -34,6 +34,7 @@ class PythonReader:
 
     def __init__(self) -> None:
         self._texts: dict[str, str] = {}
+        self._chains: dict[str, dict[str, ast.Call]] = {}
         self._tables_read: list[str] = []
 
     def facts(self, code: str) -> list[Fact]:
@@ -66,9 +67,10 @@ class PythonReader:
     def _of_node(self, node: ast.AST, context: _Context) -> Iterator[tuple[Does, str, int]]:
         match node:
             case ast.Assign(targets=[ast.Name(name)]):
+                self._chains[name] = self._chain(node.value)
                 self._texts[name] = self._text(node.value)[:_LONGEST_TEXT] if _is_text(node.value) else f"{{{name}}}"
-            case ast.Raise() if not context.guarded:
-                yield Does.RAISE, "", node.lineno
+            case ast.Raise() | ast.Call(ast.Attribute(ast.Name("sys"), "exit"), [ast.Constant(1)]):
+                yield Does.MAY_RAISE if context.guarded or context.function else Does.RAISE, "", node.lineno
             case ast.Call():
                 line = node.func.end_lineno or node.lineno
                 yield from ((does, name, line) for does, name in _of_dbutils(node, guarded=context.guarded))
@@ -86,23 +88,24 @@ class PythonReader:
             yield from self._of_write(call, method, self._text(first) if first else ANY, line)
 
     def _of_write(self, call: ast.Call, method: str, target: str, line: int) -> Iterator[tuple[Does, str, int]]:
-        chain = _chain(call)
+        chain = self._chain(call.func)
         if source := chain.get("writeTo") or chain.get("forName") or chain.get("forPath"):
             target = self._text(source.args[-1]) if source.args else ANY
             yield Does.APPEND if method == "append" else Does.CLEAR, target, line
             return
         if method not in _SAVING:
             return
-        mode = _literal(call, None, "mode")
-        if mode == "" and "mode" in chain:
-            mode, line = _literal(chain["mode"], 0, "saveMode"), chain["mode"].func.end_lineno or line
+        given = _argument(call, None, "mode")
+        if given is None and "mode" in chain:
+            given, line = _argument(chain["mode"], 0, "saveMode"), chain["mode"].func.end_lineno or line
+        mode = self._text(given) if given else ""
         if method == "insertInto":
             overwrite = _argument(call, 1, "overwrite")
             mode = mode or "append" if overwrite is None or ast.unparse(overwrite) == "False" else "overwrite"
         if mode.lower() == "overwrite":
             yield Does.CLEAR, target, line
         # Delta skips a write whose application and version it has seen.
-        elif mode.lower() == "append" and "txnappid" not in ast.unparse(call).lower():
+        elif mode.lower() == "append" and not any("txnappid" in ast.unparse(each).lower() for each in chain.values()):
             yield Does.APPEND, target, line
 
     def _of_sql(self, argument: ast.expr, line: int) -> Iterator[tuple[Does, str, int]]:
@@ -115,6 +118,15 @@ class PythonReader:
             yield from (
                 (each.does, each.name, min(argument.lineno + each.line - 1, last)) for each in sql_facts(text, "python")
             )
+
+    def _chain(self, node: ast.expr) -> dict[str, ast.Call]:
+        """The calls in `a.b().c()` by name, with those that made `a`."""
+        found: dict[str, ast.Call] = {}
+        while isinstance(node, ast.Attribute | ast.Call):
+            if isinstance(node, ast.Call):
+                found.setdefault(_name(node.func), node)
+            node = node.func if isinstance(node, ast.Call) else node.value
+        return self._chains.get(_name(node), {}) | found
 
     def _text(self, node: ast.expr) -> str:
         """With `{expression}` for each part that is not known."""
@@ -170,24 +182,6 @@ def _of_dbutils(call: ast.Call, *, guarded: bool) -> Iterator[tuple[Does, str]]:
         yield Does.READ_WIDGET, _literal(call, 0, "name")
     elif (owner, method) == ("taskValues", "get"):
         yield Does.READ_TASK_VALUE, _literal(call, 0, "taskKey")
-    elif (
-        (owner, method) == ("sys", "exit")
-        and call.args
-        and isinstance(status := call.args[0], ast.Constant)
-        and status.value
-    ):
-        yield Does.RAISE, ""
-
-
-def _chain(call: ast.Call) -> dict[str, ast.Call]:
-    """The calls before this one in `a.b().c().d()`, by name."""
-    found: dict[str, ast.Call] = {}
-    node = call.func
-    while isinstance(node, ast.Attribute | ast.Call):
-        if isinstance(node, ast.Call):
-            found.setdefault(_name(node.func), node)
-        node = node.func if isinstance(node, ast.Call) else node.value
-    return found
 
 
 def _is_text(node: ast.expr) -> bool:

@@ -8,7 +8,7 @@ from typing import ClassVar, Literal
 from sqlglot import TokenType
 from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import TokenError
-from sqlglot.tokens import Token
+from sqlglot.tokenizer_core import Token
 
 from headrace.analysis.code.facts import ANY, Does, Fact, table_key
 
@@ -22,6 +22,8 @@ _CLEARING = (
     "DROP TABLE",
     "CREATE OR REPLACE TABLE",
     "REPLACE TABLE",
+    # Without IF NOT EXISTS, a retry fails here and adds nothing.
+    "CREATE TABLE",
     "INSERT OVERWRITE TABLE",
     "INSERT OVERWRITE",
 )
