@@ -8,12 +8,14 @@ ON = {"headrace.rollback": "true"}
 START = """
 import os, signal, sys, time
 from pyspark.sql import SparkSession
-spark, attempt = SparkSession.builder.getOrCreate(), int(sys.argv[1])
+spark = SparkSession.builder.getOrCreate()
+with open("-".join(sys.argv[1:]), "a") as tally:
+    attempt = tally.tell() + tally.write("x")
 """
 
 
 def script(project, key, code, *after, arguments=(), **fields):
-    arguments = [f"{{{{tasks.{key}.execution_count}}}}", *arguments]
+    arguments = [str(project.scratch / f"attempts of {key}"), *arguments]
     return project.script(key, START + code, *after, arguments=arguments, **fields)
 
 
@@ -115,4 +117,4 @@ sys.exit(1)
 
 def test_the_tag_is_true_or_false(project):
     project.define(project.script("a", ""), tags={"headrace.rollback": "yes"})
-    assert "The tag headrace.rollback takes true or false." in project.headrace("validate", status=1).stderr
+    assert "The tag headrace.rollback takes true or false." in project.headrace("validate", status=2).stderr

@@ -12,6 +12,19 @@ from tests.support.browser import MARKUP, assert_accessible
 from tests.support.servers import unique
 
 
+def test_a_retry_says_what_it_ran_on_top_of(server, visit):
+    table = unique("t").replace("-", "_")
+    code = f"""
+        from pyspark.sql import SparkSession
+        spark = SparkSession.builder.getOrCreate()
+        spark.range(1).write.mode("append").saveAsTable("{table}")
+        assert spark.table("{table}").count() == 2
+    """
+    run_id = server.post("run-now", job_id=server.create(server.script("a", code, max_retries=1)))["run_id"]
+    page = visit(server, server.finished(run_id)["tasks"][-1]["run_page_url"])
+    expect(page.locator("#notes")).to_contain_text("attempt 1 had committed version 0 (CREATE TABLE AS SELECT; 1 row")
+
+
 def test_the_log_follows_and_is_searched_whole(server, visit):
     release = server.project.pipe(unique("release"))
     code = f"""

@@ -16,6 +16,8 @@ from headrace.runtime.context import NotRolledBackError
 from headrace.runtime.spark import rollback
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.delta_api.tables import DeltaTable
+from headrace.triggers import delta as table_trigger
+from headrace.triggers.tables_log import LocalLog
 from tests.support.lakehouse import rows
 
 _ids = count(100)
@@ -78,14 +80,16 @@ def tables(spark):
 
 
 def test_a_rollback_that_is_killed_is_finished_and_undoes_nothing_twice(spark, task, volume, on_disk):
-    run(spark, "CREATE TABLE u AS SELECT 1 AS n")
+    run(spark, "CREATE TABLE u AS SELECT 1 AS n", "INSERT INTO t VALUES (0, NULL)")
+    for name in "tu":
+        DeltaFolder.named(spark, [name]).log().create_checkpoint()
     task.run("INSERT INTO t VALUES (3, 1)", "UPDATE t SET n = n + 10", "CREATE OR REPLACE TABLE u AS SELECT 'x' AS s")
     with task.attempt():
         run(spark, "ALTER TABLE t ADD COLUMN more int", "OPTIMIZE t", "CREATE TABLE made AS SELECT 1 AS n")
         spark.range(3).write.option("path", f"{volume}/outside").saveAsTable("outside")
     notes = [note for _ in range(5) for note in task.undo(steps=1)]
     assert len(notes) == 4
-    assert (rows(spark.table("t")), rows(spark.table("u"))) == ([(1, 1), (2, 2)], [(1,)])
+    assert (rows(spark.table("t")), rows(spark.table("u"))) == ([(0, None), (1, 1), (2, 2)], [(1,)])
     assert (tables(spark), list(on_disk.iterdir())) == (["t", "u"], [])
     assert [operations(spark, name).count("ROLLBACK") for name in "tu"] == [1, 1]
     shown = spark.sql("DESCRIBE HISTORY t").first().operationParameters
@@ -143,6 +147,15 @@ def test_a_commit_that_was_itself_rolled_back_is_not_in_the_way(spark, task):
     other.undo()
     task.undo()
     assert numbers(spark) == [1, 2]
+
+
+def test_a_rollback_starts_no_table_trigger(spark, task):
+    log = LocalLog(DeltaFolder.named(spark, ["t"]).path / "_delta_log")
+    task.run("DELETE FROM t WHERE n = 1", "INSERT INTO t VALUES (3, 1)")
+    before = table_trigger.read(log, {"time": 0}, 2**50)
+    task.undo()
+    after = table_trigger.read(log, before.position, 2**50)
+    assert (before.change.version, after.change, after.position["version"]) == (3, None, 4)
 
 
 def test_swapped_tables_get_their_names_back(spark, task):

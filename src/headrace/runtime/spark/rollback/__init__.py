@@ -32,8 +32,10 @@ def undo(session: "Session", attempts: Attempts) -> Iterator[str]:
     with ExitStack() as held:
         places = attempts.places(home, Touched.TABLE)
         folders = {place: folder for place in places if (folder := _folder(session, home, place)).exists}
-        for folder in folders.values():
-            _lock(held, folder)
+        known_as = names.current(session, attempts)
+        for place, folder in folders.items():
+            # The right to change a table goes by its name, if it has one.
+            _lock(held, replace(folder, table=next(iter(known_as[place.location]), "")))
         catalog = names.Names(session, attempts)
         plans = [_plan(folder, place, attempts) for place, folder in folders.items() if folder.exists]
         renames = catalog.plan(plans)

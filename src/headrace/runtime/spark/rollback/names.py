@@ -27,13 +27,17 @@ class Rename:
     before: str
 
 
+def current(session: "Session", attempts: Attempts) -> dict[str, list[str]]:
+    """What the catalog calls each location where the attempts have been."""
+    body = {"locations": sorted({each.location for each in attempts.touches})}
+    return dict(session.metastore.endpoint.call("POST", "/headrace/v1/table-names", body=body)["names"])
+
+
 class Names:
     def __init__(self, session: "Session", attempts: Attempts) -> None:
         self._metastore, self._home, self._attempts = session.metastore, session.locations.home, attempts
         self._who = attempts.called(attempts.numbers)
-        body = {"locations": sorted({each.location for each in attempts.touches})}
-        reply = self._metastore.endpoint.call("POST", "/headrace/v1/table-names", body=body)
-        self._now: dict[str, list[str]] = reply["names"]
+        self._now = current(session, attempts)
         # Whether the attempts gave a name to a location, or found it there, shows in what they first did with it.
         self._first: dict[str, dict[str, Touched]] = {location: {} for location in self._now}
         for touch in attempts.touches:
@@ -51,10 +55,10 @@ class Names:
                         f"The table that {self._who} created goes by a name that is not theirs, {foreign[0]}."
                     )
                 freed.update(now)
-            for before, current in zip(self._lost(place.location), given, strict=False):
+            for before, after in zip(self._lost(place.location), given, strict=False):
                 if others:
-                    raise refusal(f"{before} was renamed to {current} by {self._who}, and has since had {others[0]}.")
-                renames.append(Rename(place.location, current, before))
+                    raise refusal(f"{before} was renamed to {after} by {self._who}, and has since had {others[0]}.")
+                renames.append(Rename(place.location, after, before))
         freed.update(each.now for each in renames)
         for each in renames:
             if each.before not in freed and self._metastore.find("table", each.before.split(".")):
@@ -90,13 +94,13 @@ class Names:
 
     def rename(self, renames: Sequence[Rename]) -> Iterator[str]:
         """Tables may have swapped their names, so one that stands in another's way steps aside first."""
-        wanted, current = {each.before for each in renames}, {each: each.now for each in renames}
+        wanted, held = {each.before for each in renames}, {each: each.now for each in renames}
         for each in renames:
             if each.now in wanted:
-                current[each] = f"{each.now.rpartition('.')[0]}.{_spare_name(each.location)}"
-                self._metastore.update("table", each.now.split("."), {"new_name": current[each]})
+                held[each] = f"{each.now.rpartition('.')[0]}.{_spare_name(each.location)}"
+                self._metastore.update("table", each.now.split("."), {"new_name": held[each]})
         for each in renames:
-            self._metastore.update("table", current[each].split("."), {"new_name": each.before})
+            self._metastore.update("table", held[each].split("."), {"new_name": each.before})
             yield f"Rolled back {self._who}: renamed {each.now} back to {each.before}."
 
     def _given(self, location: str) -> list[str]:
