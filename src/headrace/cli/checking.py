@@ -8,7 +8,6 @@ from pathlib import Path
 
 from headrace.analysis.bundles import check_bundle
 from headrace.analysis.check import Finding
-from headrace.analysis.sarif import sarif_log
 from headrace.app.settings import Settings
 from headrace.cli.bundles import BundleChoice
 from headrace.cli.printing import counted, print_json
@@ -22,6 +21,8 @@ def check_jobs(settings: Settings, choice: BundleChoice, threshold: Severity, fo
     for gap in gaps:
         print(f"not checked: {gap}", file=sys.stderr)
     if form == "sarif":
+        from headrace.analysis.sarif import sarif_log
+
         print_json(sarif_log(findings, gaps, bundle.root))
     elif form == "json":
         print_json([asdict(each) | {"message": each.message} for each in findings])

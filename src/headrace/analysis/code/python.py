@@ -14,7 +14,15 @@ _IPYTHON_LINE = re.compile(r"^([ \t]*)(?:\w+ *= *)?[%!][A-Za-z%./].*", re.MULTIL
 _DECLARING = ("text", "dropdown", "combobox", "multiselect")
 _SAVING = ("saveAsTable", "save", "insertInto", "parquet", "csv", "json", "orc", "text", "jdbc")
 _WRITING_WORDS = re.compile(r"insert|delete|truncate|drop|replace", re.IGNORECASE)
-_BRANCHING = (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.While, ast.For, ast.With)
+_GUARDING = (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.While, ast.For, ast.With)
+_OPENING = {*ast.stmt.__subclasses__(), *_GUARDING}
+_WITH_CHILDREN = {kind for kind in vars(ast).values() if getattr(kind, "_fields", None) and kind is not ast.Constant}
+_METHODS = {
+    *_DECLARING,
+    *_SAVING,
+    *("get", "getArgument", "set", "exit", "sql", "table", "load", "join", "subtract", "exceptAll"),
+    *("append", "delete", "createOrReplace"),
+}
 _LONGEST_TEXT = 100_000
 
 # Such as for an invalid escape. They are the task's to print when it runs.
@@ -36,33 +44,35 @@ class PythonReader:
         self._texts: dict[str, str] = {}
         self._chains: dict[str, dict[str, ast.Call]] = {}
         self._tables_read: list[str] = []
+        self._found: list[Fact] = []
+        self._mentions: set[tuple[str, str]] = set()
 
     def facts(self, code: str) -> list[Fact]:
         """Lines count from 1 in `code`. Raises SyntaxError."""
+        self._found, self._mentions = [], set()
         try:
-            return list(self._walk(_parse(code), _Context()))
+            self._visit(_parse(code), _Context())
         except (RecursionError, MemoryError, ValueError):
             raise SyntaxError("it is nested too deeply, or is not text") from None
+        return self._found + [Fact(Does.MENTION, name, function=function) for name, function in self._mentions]
 
-    def _walk(self, tree: ast.AST, context: _Context) -> Iterator[Fact]:
-        """Children come before their parent, which is the order of a chain of calls."""
-        mentions: set[tuple[str, str]] = set()
-        waiting = [(tree, context, False)]
-        while waiting:
-            node, context, is_opened = waiting.pop()
-            if isinstance(node, ast.Name):
-                mentions.add((node.id, context.function))
-            elif is_opened:
-                for does, name, line in self._of_node(node, context):
-                    yield Fact(does, name, line, context.statement_line, context.function)
-            elif not isinstance(node, ast.Constant | ast.expr_context):
-                context = _entered(node, context)
-                if isinstance(node, ast.Attribute):
-                    mentions.add((node.attr, context.function))
-                elif isinstance(node, ast.Call | ast.Assign | ast.Raise):
-                    waiting.append((node, context, True))
-                waiting += [(child, context, False) for child in ast.iter_child_nodes(node)][::-1]
-        yield from (Fact(Does.MENTION, name, function=function) for name, function in mentions)
+    def _visit(self, node: ast.AST, context: _Context) -> None:
+        """Children come before their parent, which is the order of a chain of calls. Most of a check's time is here."""
+        kind = type(node)
+        if kind in _OPENING:
+            context = _entered(node, context)
+        for field in node._fields:
+            value = getattr(node, field)
+            for child in value if type(value) is list else (value,):
+                if type(child) is ast.Name:
+                    self._mentions.add((child.id, context.function))
+                elif type(child) in _WITH_CHILDREN:
+                    self._visit(child, context)
+        if type(node) is ast.Attribute:
+            self._mentions.add((node.attr, context.function))
+        elif kind is ast.Assign or kind is ast.Raise or (type(node) is ast.Call and _may_matter(node)):
+            found = self._of_node(node, context)
+            self._found += [Fact(*each, context.statement_line, context.function) for each in found]
 
     def _of_node(self, node: ast.AST, context: _Context) -> Iterator[tuple[Does, str, int]]:
         match node:
@@ -133,8 +143,8 @@ class PythonReader:
         match node:
             case ast.Constant(str(text)):
                 return text
-            case ast.Name(name) if name in self._texts:
-                return self._texts[name]
+            case ast.Name(name):
+                return self._texts.get(name, f"{{{name}}}")
             case ast.JoinedStr(parts):
                 return "".join(map(self._text, parts))
             case ast.BinOp(left, ast.Add(), right):
@@ -162,9 +172,18 @@ def _entered(node: ast.AST, context: _Context) -> _Context:
         # Nothing has to name these for them to be called.
         is_implied = node.decorator_list or node.name.startswith("__")
         return replace(context, guarded=True) if is_implied else replace(context, function=node.name)
-    if isinstance(node, _BRANCHING) and not (isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)):
+    if isinstance(node, _GUARDING) and not (isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)):
         return replace(context, guarded=True)
     return context
+
+
+def _may_matter(call: ast.Call) -> bool:
+    return _name(call.func) in _METHODS or _hands_over_widgets(call)
+
+
+def _hands_over_widgets(call: ast.Call) -> bool:
+    arguments = call.args + [each.value for each in call.keywords] if call.keywords else call.args
+    return not {"dbutils", "widgets"}.isdisjoint(map(_name, arguments))
 
 
 def _of_dbutils(call: ast.Call, *, guarded: bool) -> Iterator[tuple[Does, str]]:
@@ -173,7 +192,7 @@ def _of_dbutils(call: ast.Call, *, guarded: bool) -> Iterator[tuple[Does, str]]:
     if (owner == "widgets" and method in _DECLARING) or (owner, method) == ("conf", "set"):
         if (name := _literal(call, 0, "name", "key")) != ANY or owner == "widgets":
             yield Does.DECLARE_WIDGET, name
-    elif any(_name(each) in ("dbutils", "widgets") for each in (*call.args, *(each.value for each in call.keywords))):
+    elif _hands_over_widgets(call):
         # Code that is out of sight may declare any.
         yield Does.DECLARE_WIDGET, ANY
     elif guarded:
