@@ -290,3 +290,14 @@ def test_the_worst_case_is_what_the_engine_takes(world):
     run, plan = world.run(settings).run, plan_job(settings)
     worst = worst_case(plan, Scenarios(plan).plain)
     assert (worst.span.ms, worst.path) == (run.end_time - run.start_time, ["a", "b"])
+
+
+@pytest.mark.parametrize(("mode", "stopped"), [("NEVER", ["b"]), ("ON_FAILURE", [])])
+def test_a_failure_in_a_continuous_job_stops_the_other_tasks_unless_it_is_retried(project, mode, stopped):
+    assert found(project, task("a"), task("b"), continuous={"task_retry_mode": mode}, **MAIL) == []
+    (first,) = explain_job(subjects_of(load(project.root), NOW)["job"], [], ["a"]).tasks
+    assert (first.failure.result, first.failure.skipped) == ("FAILED", stopped)
+
+
+def test_a_job_without_tasks_has_no_findings(project):
+    assert found(project, **schedule("0 0 6 * * ?")) == []
