@@ -18,6 +18,8 @@ class Touched(StrEnum):
     NAME_GIVEN = "name_given"
     NAME_TAKEN = "name_taken"
     DROPPED = "dropped"
+    DELETED = "deleted"
+    """A table's folder, with `dbutils.fs`."""
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,9 @@ class Recorder:
     def note(self, kind: Touched, place: str | Path, name: str, version: int) -> None:
         """Threads that meet here may both send theirs, which does no harm."""
         location = portable(self._home, place)
-        if kind not in (Touched.TABLE, Touched.CHECKPOINT):
+        if kind is Touched.DELETED:
+            self._keep(Touch(kind, location, name))
+        elif kind not in (Touched.TABLE, Touched.CHECKPOINT):
             # As the catalog spells it.
             self._keep(Touch(kind, location, unicodedata.normalize("NFC", name.lower())))
         elif version < self._lowest.get((kind, location), version + 1):

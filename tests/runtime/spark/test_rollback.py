@@ -13,6 +13,8 @@ from pyspark.errors import StreamingQueryException
 
 from headrace.runtime import touches
 from headrace.runtime.context import NotRolledBackError
+from headrace.runtime.dbutils.fs import FileSystem
+from headrace.runtime.paths import Paths
 from headrace.runtime.spark import rollback
 from headrace.runtime.spark.delta import DeltaFolder, Draft
 from headrace.runtime.spark.delta_api.tables import DeltaTable
@@ -139,6 +141,19 @@ def test_what_cannot_be_separated_is_refused_and_no_table_changes(spark, task, o
     with pytest.raises(NotRolledBackError, match=reason):
         task.undo()
     assert {name: operations(spark, name) for name in tables(spark)} == before
+
+
+def test_the_only_copy_of_a_deleted_table_is_not_dropped(spark, task, volume):
+    fs = FileSystem(Paths(spark.locations.home, mounted=False))
+    spark.range(1).write.save(f"{volume}/old")
+    with task.attempt():
+        for name in ("scratch", "copy"):
+            spark.read.load(f"{volume}/old").write.save(f"{volume}/{name}")
+        for name in ("scratch", "old"):
+            fs.rm(f"{volume}/{name}", True)
+    with pytest.raises(NotRolledBackError, match="/old was deleted by attempt 1"):
+        task.undo()
+    assert spark.read.load(f"{volume}/copy").count() == 1
 
 
 def test_a_commit_that_was_itself_rolled_back_is_not_in_the_way(spark, task):

@@ -17,6 +17,8 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn, TypeVar
 
 from headrace.model.errors import InvalidParameterError
+from headrace.model.touches import Touched
+from headrace.runtime import touches
 from headrace.runtime.dbutils.helps import Helpful
 from headrace.runtime.paths import Paths, normalised
 
@@ -133,6 +135,8 @@ class FileSystem(Helpful):
         is_volume = self._is_volume(place.disk)
         if not recurse and (is_volume or _is_folder(place.disk)) and any(place.disk.iterdir()):
             raise InvalidParameterError(f"{place.url} is a folder that is not empty; pass recurse=True to remove it")
+        if _is_folder(place.disk) and _is_folder(place.disk / "_delta_log"):
+            touches.note(Touched.DELETED, place.disk, place.url)
         for path in list(place.disk.iterdir()) if is_volume else [place.disk]:
             if _is_folder(path):
                 shutil.rmtree(path)

@@ -41,7 +41,7 @@ class Names:
         # Whether the attempts gave a name to a location, or found it there, shows in what they first did with it.
         self._first: dict[str, dict[str, Touched]] = {location: {} for location in self._now}
         for touch in attempts.touches:
-            if touch.kind not in (Touched.TABLE, Touched.CHECKPOINT):
+            if touch.kind in (Touched.NAME_GIVEN, Touched.NAME_TAKEN, Touched.DROPPED):
                 self._first[touch.location].setdefault(touch.name, touch.kind)
 
     def plan(self, plans: Sequence[Plan]) -> list[Rename]:
@@ -67,6 +67,15 @@ class Names:
 
     def require_nothing_lost(self) -> None:
         """What the attempts wrote may be the only copy of a table that they dropped."""
+        created = set()
+        for touch in self._attempts.touches:
+            if touch.kind is Touched.TABLE and touch.version < 0:
+                created.add(touch.location)
+            elif touch.kind is Touched.DELETED and touch.location not in created:
+                raise refusal(
+                    f"The table at {touch.name} was deleted by {self._who}, and cannot be brought back.",
+                    "Unlike dbutils.fs.rm, an overwrite can be undone.",
+                )
         for location in self._now:
             if lost := self._lost(location)[len(self._given(location)) :]:
                 if any(each.kind is Touched.DROPPED and each.location == location for each in self._attempts.touches):
