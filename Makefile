@@ -37,11 +37,13 @@ lint: $(INSTALLED)
 
 benchmark: $(INSTALLED)
 	$(BIN)/python benchmarks/commands.py
+	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/server.py
 	$(BIN)/python benchmarks/environments.py
 	$(BIN)/python benchmarks/triggers.py
 	$(BIN)/python benchmarks/notifications.py
 	$(BIN)/python benchmarks/pages.py
+	$(BIN)/python benchmarks/job_tests.py
 	$(ISOLATED) $(BIN)/python -m benchmarks.cluster
 
 pictures: $(INSTALLED)

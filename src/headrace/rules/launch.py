@@ -8,6 +8,7 @@ from headrace.model.plan import DBT, JAR, NOTEBOOK, SCRIPT, SPARK_SUBMIT, SQL, S
 from headrace.model.records import Attempt, RunType
 from headrace.model.states import Code, Status
 from headrace.model.work import Launch, Program
+from headrace.rules import rollback
 from headrace.rules.compute import Compute, cluster_id
 from headrace.rules.live_run import LiveRun
 from headrace.rules.reference_values import Site
@@ -48,12 +49,14 @@ def launch_of(live: LiveRun, attempt: Attempt, site: Site) -> Launch:
         sql_only=task.kind == NOTEBOOK and "warehouse_id" in task.body,
         values_left=limits.TASK_VALUES_PER_RUN - live.value_count,
         used_spark_before=task.key in live.spark_users,
+        is_repeat=attempt.number > 0,
+        rolls_back=rollback.is_on(live.plan.settings),
         request=task.body.get("request", {}) if task.kind == STATEMENT else {},
         one_query_only=task.kind == SQL and live.run.run_type is RunType.STATEMENT,
         settings=task.body if task.kind in (WHEEL, DBT) else {},
         requirements=compute.requirements,
         jvm_libraries=compute.jvm_libraries,
-        git_source=_git_source(live.plan, task),
+        git_source=git_source_of(live.plan, task),
         local=live.run.local,
         job_name=live.run.name,
         cluster_id=cluster_id(task, attempt),
@@ -70,11 +73,11 @@ def has_program(kind: str) -> bool:
 def unsupported(live: LiveRun, task: TaskPlan) -> Status | None:
     """How a task ends at once if it needs what Headrace lacks."""
     worker = task.nested or task
-    if live.run.skip_unsupported and (kind := _hosted_kind(live, worker)):
+    if live.run.skip_unsupported and (kind := _hosted_kind(live.run.run_type, worker)):
         return states.passed_over(f"Not run: Headrace does not support {kind}, and was told to skip such tasks.")
-    if kind := _hosted_kind(live, task):
+    if kind := _hosted_kind(live.run.run_type, task):
         advice = " To skip such tasks, use --skip-unsupported or HEADRACE_SKIP_UNSUPPORTED."
-    elif task.needs_process and (kind := next(_missing_features(Compute.of(live.plan, task)), None)):
+    elif task.needs_process and (kind := missing_feature(live.plan, task)):
         advice = ""
     else:
         return None
@@ -82,11 +85,19 @@ def unsupported(live: LiveRun, task: TaskPlan) -> Status | None:
     return states.errored(Code.INVALID_RUN_CONFIGURATION, message)
 
 
-def _hosted_kind(live: LiveRun, task: TaskPlan) -> str | None:
+def is_hosted(task: TaskPlan) -> bool:
+    return _hosted_kind(RunType.JOB_RUN, task) is not None
+
+
+def missing_feature(plan: JobPlan, task: TaskPlan) -> str | None:
+    return next(_missing_features(Compute.of(plan, task)), None)
+
+
+def _hosted_kind(run_type: RunType, task: TaskPlan) -> str | None:
     """A type of task whose work only Databricks or another service can do."""
     if task.kind == SQL:
         return next((f"sql_task.{name}" for name in ("alert", "dashboard") if name in task.body), None)
-    has_program = live.run.run_type is RunType.STATEMENT if task.kind == STATEMENT else task.kind in _PROGRAMS
+    has_program = run_type is RunType.STATEMENT if task.kind == STATEMENT else task.kind in _PROGRAMS
     return task.kind if task.needs_process and not has_program else None
 
 
@@ -98,7 +109,7 @@ def _missing_features(compute: Compute) -> Iterator[str]:
         yield "environment_variables from files"
 
 
-def _git_source(plan: JobPlan, task: TaskPlan) -> Json:
+def git_source_of(plan: JobPlan, task: TaskPlan) -> Json:
     by_default = task.kind in (NOTEBOOK, DBT) or "file" in task.body
     source = task.body.get("file", task.body).get("source", "GIT" if by_default else "WORKSPACE")
     return dict(plan.settings.get("git_source", {})) if source == "GIT" else {}

@@ -20,7 +20,7 @@ from sqlalchemy import (
     text,
 )
 
-SCHEMA_VERSION = "0002"
+SCHEMA_VERSION = "0003"
 
 metadata = MetaData()
 
@@ -162,6 +162,7 @@ runs = Table(
     Column("parent_attempt_id", BigInteger),
     Column("calling_jobs", _JSON, nullable=False),
     Column("skip_unsupported", Boolean, nullable=False, server_default=false()),
+    Column("failing", _JSON, nullable=False, server_default="[]"),
     Index("runs_by_job", "job_id", "run_id"),
 )
 
@@ -195,6 +196,15 @@ rounds = Table(
         sqlite_where=text("result IS NULL"),
         postgresql_where=text("result IS NULL"),
     ),
+)
+
+auto_repairs = Table(
+    "auto_repairs",
+    metadata,
+    Column("run_id", BigInteger, ForeignKey("runs.run_id", ondelete="CASCADE"), primary_key=True),
+    Column("round", Integer, primary_key=True),
+    Column("due_time", BigInteger),
+    Index("auto_repairs_by_due_time", "due_time"),
 )
 
 used_commits = Table(
@@ -235,6 +245,16 @@ placements = Table(
     metadata,
     Column("attempt_id", _ID, ForeignKey("attempts.attempt_id", ondelete="CASCADE"), primary_key=True),
     Column("place", Text, nullable=False),
+)
+
+touches = Table(
+    "touches",
+    metadata,
+    Column("touch_id", _ID, primary_key=True),
+    Column("attempt_id", BigInteger, ForeignKey("attempts.attempt_id", ondelete="CASCADE"), nullable=False),
+    *(Column(name, Text, nullable=False) for name in ("kind", "location", "name")),
+    Column("version", BigInteger, nullable=False),
+    Index("touches_by_attempt", "attempt_id"),
 )
 
 # Apart from `attempts`, because an output can be megabytes and no decision reads it.
