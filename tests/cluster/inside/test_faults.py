@@ -26,12 +26,11 @@ CLIENTS = 4
 
 TASK = """
 import os, random, sys, time
-marks, attempt_id, upstream, gate, due = sys.argv[1:]
+marks, attempt_id, upstream, gate = sys.argv[1:]
 def mark(kind, detail="-"):
     with open(marks, "a") as file:
         file.write(f"{kind} {attempt_id} {detail}\\n")
 mark("start", os.environ["NODE_NAME"])
-mark("due", due)
 if upstream != "-":
     mark("read", dbutils.jobs.taskValues.get(upstream, "by"))
 time.sleep(random.Random(attempt_id).choice([0, 0.1, 0.5, 1]))
@@ -115,13 +114,7 @@ class Trial:
 
     def _task(self, number, gate="-"):
         after = [f"t{number - 1}"] if number else []
-        arguments = [
-            str(self._marks),
-            "{{task.run_id}}",
-            *(after or "-"),
-            str(gate),
-            "{{job.trigger.time.timestamp_ms}}",
-        ]
+        arguments = [str(self._marks), "{{task.run_id}}", *(after or "-"), str(gate)]
         return self.cluster.servers[0].script(f"t{number}", TASK, *after, arguments=arguments, max_retries=-1)
 
 
@@ -264,6 +257,7 @@ def pass_on_a_late_value(evidence):
     ("promise", "breach"), [*zip(PROMISES, [lose_a_run, start_again, fire_again, pass_on_a_late_value], strict=True)]
 )
 def test_a_breach_would_be_seen(evidence, promise, breach):
+    promise(evidence)
     breach(altered := deepcopy(evidence))
     with pytest.raises(AssertionError):
         promise(altered)
