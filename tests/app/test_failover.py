@@ -2,9 +2,13 @@
 
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
+import psycopg
 import pytest
 
+from headrace.model.home import Home
+from headrace.store.opening import remembered_url
 from tests.support.commands import state
 from tests.support.crashes import gated, start
 from tests.support.postgres import Postgres, needs_postgres
@@ -58,6 +62,29 @@ def test_a_task_goes_on_under_the_next_leader(servers, blow):
         leader.process.send_signal(signal.SIGCONT)
         until(lambda: not leads(leader))
         assert state(leader.run(leader.create(leader.script("third")))) == "SUCCESS"
+
+
+def test_a_statement_that_has_begun_gets_its_id_and_no_503_when_the_database_goes_away(servers, postgres):
+    def statements():
+        with psycopg.connect(url) as connection:
+            return connection.execute("SELECT count(*) FROM attempts").fetchone()[0]
+
+    server = servers[0]
+    url = remembered_url(Home(Path(server.environment["HEADRACE_HOME"])))
+    body = {"statement": "SELECT 1", "warehouse_id": "any", "wait_timeout": "50s"}
+    with ThreadPoolExecutor() as pool:
+        asked = pool.submit(server.http.post, "/api/2.0/sql/statements", json=body, timeout=60)
+        until(statements)
+        postgres.crash()
+        try:
+            reply = asked.result()
+        finally:
+            postgres.start()
+
+    assert reply.status_code == 200, reply.text
+    path = f"/api/2.0/sql/statements/{reply.json()['statement_id']}"
+    until(lambda: server.http.get(path).json().get("status") == {"state": "SUCCEEDED"})
+    assert statements() == 1
 
 
 def test_requests_get_503_while_the_database_is_away_and_runs_go_on_after(servers, postgres):

@@ -13,7 +13,7 @@ from pydantic import Field
 from starlette.concurrency import run_in_threadpool
 
 from headrace.api.reading import Acting, Body, Number, router
-from headrace.model.errors import InvalidParameterError, InvalidStateError
+from headrace.model.errors import InvalidParameterError, InvalidStateError, UnavailableError
 from headrace.model.json import Json, without_none
 from headrace.service import statements
 from headrace.service.backend import Backend
@@ -67,8 +67,8 @@ async def execute_statement(backend: Acting, body: Execution) -> Response:
         if seconds and not result.state.final and body.on_wait_timeout == "CANCEL":
             await run_in_threadpool(statements.cancel_statement, backend, run_id)
             result = await _result_within(backend, run_id, _CANCEL_SECONDS)
-    except asyncio.CancelledError:
-        # The server is stopping. The statement goes on, and with its id the client can ask the next server.
+    except (asyncio.CancelledError, UnavailableError):
+        # The server is stopping, or its store is away. The statement goes on, and after a 503 clients send it again.
         return _reply(run_id, result)
     return await run_in_threadpool(_reply, run_id, result)
 

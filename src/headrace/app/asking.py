@@ -34,6 +34,11 @@ def ask(database: Database, own_engine: Callable[[], Engine | None], command: Co
                 raise UnsureError from error
             time.sleep(_PAUSE_SECONDS)
             continue
+        except UnavailableError as error:
+            # An earlier try may have been applied.
+            if deadline:
+                raise UnsureError from error
+            raise
         if "error_code" in reply:
             raise error_from_code(reply["error_code"], reply["message"])
         return int(reply["id"])

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from headrace.engine.commands import StartBackfill
 from headrace.model import limits
-from headrace.model.errors import InvalidParameterError
+from headrace.model.errors import InvalidParameterError, UnavailableError, UnsureError
 from headrace.model.json import Json
 from headrace.model.records import Run
 from headrace.rules import job_edits
@@ -60,10 +60,13 @@ def start_backfill(
             job_id, snapshot, caller.name, local, intervals, backend.serverless_retry, origin, backend.skip_unsupported
         )
     )
-    with backend.database.read() as connection:
-        # One command made them all, so no other run of the job lies between.
-        window = Window(len(intervals), anchor=first_id - 1, backwards=True)
-        made = run_search.list_runs(connection, caller, window, RunFilter(job_id))
+    try:
+        with backend.database.read() as connection:
+            # One command made them all, so no other run of the job lies between.
+            window = Window(len(intervals), anchor=first_id - 1, backwards=True)
+            made = run_search.list_runs(connection, caller, window, RunFilter(job_id))
+    except UnavailableError as error:
+        raise UnsureError from error
     declared = [parameter["name"] for parameter in settings.get("parameters", ())]
     undeclared = [
         f"'{name}' is passed on, but is not a parameter of the job (it has {', '.join(declared) or 'none'})."

@@ -2,7 +2,9 @@
 
 import time
 from collections.abc import Collection
+from contextlib import suppress
 
+from headrace.model.errors import UnavailableError
 from headrace.model.triggers import WATCHED
 from headrace.store import triggers
 from headrace.store.database import Bell, Database
@@ -19,9 +21,11 @@ def ring(database: Database) -> bool:
 def await_baselines(database: Database, job_ids: Collection[int]) -> None:
     """What lands after this is new, whatever its timestamps say. A slow location is left to go by those."""
     deadline = time.monotonic() + _BASELINE_WAIT_SECONDS
-    for job_id in job_ids:
-        while time.monotonic() < deadline and _lacks_baseline(database, job_id):
-            time.sleep(_PAUSE_SECONDS)
+    # The jobs are saved, and after a 503 a client would create them again.
+    with suppress(UnavailableError):
+        for job_id in job_ids:
+            while time.monotonic() < deadline and _lacks_baseline(database, job_id):
+                time.sleep(_PAUSE_SECONDS)
 
 
 def _lacks_baseline(database: Database, job_id: int) -> bool:
