@@ -1,6 +1,5 @@
 """The HTTP server that answers tasks, on a socket in the home."""
 
-import select
 import socket
 from threading import Lock, Thread
 from typing import TYPE_CHECKING
@@ -47,7 +46,7 @@ class TaskServer:
         self._woken.close()
 
     def _serve(self) -> None:
-        select.select([self._listener, self._woken], [], [])
+        sockets.readable(self._listener, self._woken)
         if self._closed:
             return
         from uvicorn import Config, Server

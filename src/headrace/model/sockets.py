@@ -1,5 +1,6 @@
-"""Unix sockets inside a home, however long its path is."""
+"""Unix sockets inside a home, however long its path is, and waiting for any socket."""
 
+import selectors
 import socket
 import tempfile
 from collections.abc import Iterator
@@ -26,6 +27,14 @@ def connect(path: Path) -> socket.socket:
         connection.close()
         raise
     return connection
+
+
+def readable(*sources: socket.socket | int, seconds: float | None = None) -> list[object]:
+    """`select.select` raises for a descriptor above 1023, which a busy server or agent has."""
+    with selectors.PollSelector() as selector:
+        for source in sources:
+            selector.register(source, selectors.EVENT_READ)
+        return [key.fileobj for key, _ in selector.select(seconds)]
 
 
 @contextmanager

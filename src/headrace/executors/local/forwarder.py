@@ -1,7 +1,6 @@
 """Passes one HTTP request of a task to the process that hosts the engine, and holds it while there is none."""
 
 import json
-import select
 import shutil
 import socket
 from base64 import b64decode
@@ -16,6 +15,7 @@ from uuid import uuid4
 
 from headrace.executors.local.forwarding import NoteSecret
 from headrace.executors.local.upstream import Upstream
+from headrace.model import sockets
 from headrace.model.limits import MIB
 from headrace.model.work import EPOCH_HEADER, REPEAT_HEADER, TICKET_HEADER
 
@@ -61,7 +61,7 @@ class Forwarder(BaseHTTPRequestHandler):
                 response, start = self._ask(headers, body)
                 if not response.getheader(REPEAT_HEADER):
                     return response, start
-            task_hung_up, _, _ = select.select([self.connection], [], [], _RETRY_SECONDS)
+            task_hung_up = sockets.readable(self.connection, seconds=_RETRY_SECONDS)
             if task_hung_up:
                 return None
 

@@ -1,6 +1,5 @@
 """The processes that use a PostgreSQL store: notifications wake them, and a shared lock shows the servers."""
 
-import select
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
@@ -9,6 +8,7 @@ from typing import Any
 
 from psycopg import sql
 
+from headrace.model import sockets
 from headrace.model.errors import UnavailableError
 from headrace.store.database import Bell, Database, Lead, Peers
 from headrace.store.postgres import lease
@@ -44,10 +44,10 @@ class PostgresPeers(Peers):
                 with suppress(UnavailableError), line.connected() as connection:
                     # It may have rung while there was no connection.
                     heard("")
-                    while stopped.fileno() not in select.select([connection.fileno(), stopped.fileno()], [], [])[0]:
+                    while stopped not in sockets.readable(connection.fileno(), stopped):
                         for notification in connection.notifies(timeout=0):
                             heard(notification.payload)
-                if select.select([stopped], [], [], _RECONNECT_SECONDS)[0]:
+                if sockets.readable(stopped, seconds=_RECONNECT_SECONDS):
                     return
 
         with closing(line), stopped, _alongside(listen, stopper.close):
