@@ -149,6 +149,15 @@ def test_a_move_that_stops_at_any_step_is_finished_by_the_same_command(home, tmp
     assert fatal >= len(steps)
 
 
+def test_an_empty_folder_does_not_replace_one_that_is_not_mounted(home, folder, tmp_path):
+    migrate(home, folder=folder)
+    folder.rename(tmp_path / "away")
+    (other := tmp_path / "other").mkdir()
+    with pytest.raises(HeadraceError, match="are not at"):
+        Session(Settings(home=home.root, shared=other))
+    assert list(other.iterdir()) == []
+
+
 def test_what_cannot_be_moved_is_refused_and_changes_nothing(home, folder, project, tmp_path):
     def refusal(*arguments):
         with pytest.raises(HeadraceError) as raised:

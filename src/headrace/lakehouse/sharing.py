@@ -25,9 +25,10 @@ def settle(home: Home, database: Database, wanted: Path | None, *, needed: bool)
         recorded = connection.scalar(select(tables.workspace.c.shared))
     if (wanted and str(wanted) != recorded) or (needed and not recorded):
         with database.write() as connection:
-            current = Path(connection.scalar(select(tables.workspace.c.shared)) or home.shared)
+            before = connection.scalar(select(tables.workspace.c.shared))
+            current = Path(before or home.shared)
             recorded = str(wanted or current)
-            _adopt(Path(recorded), current, database.workspace.workspace_id, was_shared=current != home.shared)
+            _adopt(Path(recorded), current, database.workspace.workspace_id, was_shared=bool(before))
             connection.execute(tables.workspace.update().values(shared=recorded))
     if recorded:
         require_visible(Path(recorded), database.workspace.workspace_id)
