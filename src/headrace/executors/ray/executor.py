@@ -108,7 +108,10 @@ class RayExecutor:
             try:
                 with self._database.write() as connection:
                     placements.put(connection, chosen)
-            except UnavailableError:
+            except Exception as error:
+                # Without this thread, no task would start again.
+                if not isinstance(error, UnavailableError):
+                    _log.exception("placing_failed")
                 self._closing.wait(_TICK_SECONDS)
                 continue
             with self._changed:

@@ -2,6 +2,7 @@
 
 import os
 import time
+from collections.abc import Callable
 from contextlib import closing, suppress
 from dataclasses import asdict
 from itertools import count
@@ -112,7 +113,7 @@ class Node:
         leader = Leader(terms.epoch, terms.url)
         agent = self._agent = LocalExecutor(home, self._tokens.pop, leader, terms.mounts, tied_to=_node_environment())
         agent.attach(self._note_outcome)
-        Thread(target=_exit_when_cut_off, args=(terms.node_timeout,), daemon=True).start()
+        Thread(target=_exit_when_cut_off, args=(lambda: (self._terms or terms).node_timeout,), daemon=True).start()
         return agent
 
     def _take_on(self, attempt_id: int) -> bool:
@@ -164,7 +165,7 @@ def _claim_home(terms: Terms) -> Home:
         return home
 
 
-def _exit_when_cut_off(timeout: float) -> None:
+def _exit_when_cut_off(timeout: Callable[[], float]) -> None:
     """The leader gives the node up soon after, and may then retry its tasks. They end with this process."""
     import ray
 
@@ -179,6 +180,7 @@ def _exit_when_cut_off(timeout: float) -> None:
             time.sleep(NEWS_SECONDS)
 
     Thread(target=call_head, daemon=True).start()
-    while (left := heard + timeout - time.monotonic()) > 0:
-        time.sleep(left)
+    while (left := heard + timeout() - time.monotonic()) > 0:
+        # The next leader may bring a shorter timeout.
+        time.sleep(min(left, NEWS_SECONDS))
     os._exit(1)
