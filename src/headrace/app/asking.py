@@ -51,8 +51,14 @@ def _through_inbox(database: Database, try_to_host: Callable[[], object], comman
                 inbox.post(connection, ticket, encode(command), system_clock())
             database.peers.ring(Bell.ENGINE)
             # The row is gone if another server, which got the same request, has collected the reply.
-            with suppress(LookupError):
-                return _reply(database, try_to_host, ticket)
+            try:
+                with suppress(LookupError):
+                    return _reply(database, try_to_host, ticket)
+            except UnavailableError as error:
+                # The leader may have obeyed, so the caller must not be told that nothing has changed.
+                if database.peers.many_servers:
+                    raise UnsureError from error
+                raise
     finally:
         with suppress(UnavailableError), database.write() as connection:
             inbox.discard(connection, ticket)

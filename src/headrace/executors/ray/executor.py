@@ -122,9 +122,9 @@ class RayExecutor:
         while not self._closing.is_set():
             try:
                 self._run_relay()
-            except OSError as error:
+            except Exception as error:
                 with self._changed:
-                    self._note_trouble("", f"Cannot start Ray's driver: {error}")
+                    self._note_trouble("", f"Ray's driver failed: {error!r}")
             self._closing.wait(_RELAY_PAUSE_SECONDS)
 
     def _run_relay(self) -> None:
@@ -145,14 +145,16 @@ class RayExecutor:
         writer = Thread(target=_write_orders, args=(orders, relay.stdin), name="ray-orders", daemon=True)
         writer.start()
         with suppress(BrokenPipeError), relay:
-            for line in relay.stdout or ():
-                if line.endswith(b"\n"):
-                    self._take_news(json.loads(line))
-            with self._changed:
-                self._ledger.note_left(None)
-            relay.kill()
-            orders.put(None)
-            writer.join()
+            try:
+                for line in relay.stdout or ():
+                    if line.endswith(b"\n"):
+                        self._take_news(json.loads(line))
+            finally:
+                with self._changed:
+                    self._ledger.note_left(None)
+                relay.kill()
+                orders.put(None)
+                writer.join()
 
     def _take_news(self, news: Json) -> None:
         with self._changed:

@@ -22,6 +22,7 @@ from headrace.store.copying import copy_rows
 from headrace.store.database import WRITE_WAIT_SECONDS, Database, prepare
 from headrace.store.postgres import dialect
 from headrace.store.postgres.connections import TAKE_WRITE_LOCK, Address, last_value, set_up
+from headrace.store.postgres.lease import END_SILENT_WRITER
 from headrace.store.postgres.peers import PostgresPeers
 from headrace.store.sqlite import SqliteDatabase
 
@@ -52,6 +53,8 @@ class PostgresDatabase(Database):
         with self.resources:
             self.resources.callback(self._pool.dispose)
             self.resources.callback(self.peers.close)
+            # There may be no other server to do it.
+            self._ask(END_SILENT_WRITER)
             with self.write() as connection:
                 if (encoding := _driver(connection).info.parameter_status("server_encoding")) != "UTF8":
                     raise InvalidStateError(f"The database {self._address.name} has the encoding {encoding}, not UTF8.")
