@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from headrace.analysis.calendars import next_skipped_fire, shortest_gap_ms
-from headrace.analysis.code.facts import ANY, Does, Fact, table_key
+from headrace.analysis.code.facts import ANY, Does, Fact, may_be_same_table
 from headrace.analysis.code.reading import Code
 from headrace.analysis.subject import Hazard, Subject
 from headrace.analysis.worst_case import length, worst_case
@@ -87,10 +87,12 @@ def non_idempotent_retry(job: Subject) -> Iterator[Hazard]:
 
 def _bare_appends(code: Code) -> Iterator[Fact]:
     """Those to a table that was not cleared before. The order of calls to functions is not known."""
-    cleared = {table_key(fact.name) for fact in code.that(Does.CLEAR) if fact.function}
-    cleared_anywhere = {table_key(fact.name) for fact in code.that(Does.CLEAR)}
+    cleared = {fact.name for fact in code.that(Does.CLEAR) if fact.function}
+    cleared_anywhere = {fact.name for fact in code.that(Does.CLEAR)}
     for fact in code.facts:
         if fact.does is Does.CLEAR:
-            cleared.add(table_key(fact.name))
-        elif fact.does is Does.APPEND and table_key(fact.name) not in (cleared_anywhere if fact.function else cleared):
+            cleared.add(fact.name)
+        elif fact.does is Does.APPEND and not any(
+            may_be_same_table(fact.name, each) for each in (cleared_anywhere if fact.function else cleared)
+        ):
             yield fact

@@ -36,6 +36,8 @@ class Fact:
     file: str = ""
 
 
-def table_key(written: str) -> str:
-    """The last part of its name, since the others may come from USE."""
-    return written.replace("`", "").rpartition(".")[2].lower()
+def may_be_same_table(one: str, other: str) -> bool:
+    """A schema or catalog may be any if it is left to USE, or worked out as the code runs."""
+    first, second = (each.replace("`", "").lower().split(".")[::-1] for each in (one, other))
+    qualifiers = zip(first[1:], second[1:], strict=False)
+    return first[0] == second[0] and all(left == right or "{" in left + right for left, right in qualifiers)

@@ -16,6 +16,7 @@ _SAVING = ("saveAsTable", "save", "insertInto", "parquet", "csv", "json", "orc",
 _WRITING_WORDS = re.compile(r"insert|delete|truncate|drop|replace", re.IGNORECASE)
 _GUARDING = (ast.If, ast.IfExp, ast.BoolOp, ast.Try, ast.Match, ast.While, ast.For, ast.With)
 _OPENING = {*ast.stmt.__subclasses__(), *_GUARDING}
+_STATING = {ast.Assign, ast.AnnAssign, ast.Raise}
 _WITH_CHILDREN = {kind for kind in vars(ast).values() if getattr(kind, "_fields", None) and kind is not ast.Constant}
 _METHODS = {
     *_DECLARING,
@@ -58,7 +59,7 @@ class PythonReader:
 
     def _visit(self, node: ast.AST, context: _Context) -> None:
         """Children come before their parent, which is the order of a chain of calls. Most of a check's time is here."""
-        kind = type(node)
+        kind, start = type(node), len(self._found)
         if kind in _OPENING:
             context = _entered(node, context)
         for field in node._fields:
@@ -70,15 +71,17 @@ class PythonReader:
                     self._visit(child, context)
         if type(node) is ast.Attribute:
             self._mentions.add((node.attr, context.function))
-        elif kind is ast.Assign or kind is ast.Raise or (type(node) is ast.Call and _may_matter(node)):
+        elif type(node) is ast.If and node.orelse:
+            self._found[start:] = _without_clears_of_other_branch(self._found[start:], node.orelse[0].lineno)
+        elif kind in _STATING or (type(node) is ast.Call and _may_matter(node)):
             found = self._of_node(node, context)
             self._found += [Fact(*each, context.statement_line, context.function) for each in found]
 
     def _of_node(self, node: ast.AST, context: _Context) -> Iterator[tuple[Does, str, int]]:
         match node:
-            case ast.Assign(targets=[ast.Name(name)]):
-                self._chains[name] = self._chain(node.value)
-                self._texts[name] = self._text(node.value)[:_LONGEST_TEXT] if _is_text(node.value) else f"{{{name}}}"
+            case ast.Assign([ast.Name(name)], value) | ast.AnnAssign(ast.Name(name), _, ast.expr() as value):
+                self._chains[name] = self._chain(value)
+                self._texts[name] = self._text(value)[:_LONGEST_TEXT] if _is_text(value) else f"{{{name}}}"
             case ast.Raise() | ast.Call(ast.Attribute(ast.Name("sys"), "exit"), [ast.Constant(1)]):
                 yield Does.MAY_RAISE if context.guarded or context.function else Does.RAISE, "", node.lineno
             case ast.Call():
@@ -99,7 +102,7 @@ class PythonReader:
 
     def _of_write(self, call: ast.Call, method: str, target: str, line: int) -> Iterator[tuple[Does, str, int]]:
         chain = self._chain(call.func)
-        if source := chain.get("writeTo") or chain.get("forName") or chain.get("forPath"):
+        if source := (chain.get("forName") or chain.get("forPath")) if method == "delete" else chain.get("writeTo"):
             target = self._text(source.args[-1]) if source.args else ANY
             yield Does.APPEND if method == "append" else Does.CLEAR, target, line
             return
@@ -175,6 +178,21 @@ def _entered(node: ast.AST, context: _Context) -> _Context:
     if isinstance(node, _GUARDING) and not (isinstance(node, ast.If) and "__name__" in ast.unparse(node.test)):
         return replace(context, guarded=True)
     return context
+
+
+def _without_clears_of_other_branch(facts: list[Fact], else_line: int) -> list[Fact]:
+    """In "overwrite if the table is missing, else append", the overwrite does nothing for the append."""
+    writes = {(each.does, each.name, each.statement_line >= else_line) for each in facts}
+
+    def is_bypassed(clear: Fact) -> bool:
+        own = clear.statement_line >= else_line
+        return (
+            (Does.APPEND, clear.name, not own) in writes
+            and (Does.CLEAR, clear.name, not own) not in writes
+            and (Does.APPEND, clear.name, own) not in writes
+        )
+
+    return [each for each in facts if each.does is not Does.CLEAR or not is_bypassed(each)]
 
 
 def _may_matter(call: ast.Call) -> bool:

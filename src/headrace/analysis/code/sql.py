@@ -10,7 +10,7 @@ from sqlglot.dialects.databricks import Databricks
 from sqlglot.errors import TokenError
 from sqlglot.tokenizer_core import Token
 
-from headrace.analysis.code.facts import ANY, Does, Fact, table_key
+from headrace.analysis.code.facts import ANY, Does, Fact, may_be_same_table
 
 Origin = Literal["notebook", "file", "python"]
 
@@ -101,7 +101,7 @@ class _Statement:
     def _adds_only_new_rows(self, table: str) -> bool:
         """It looks at what its own target already holds."""
         sources = (index + 1 for index, word in enumerate(self._words) if word in ("FROM", "JOIN"))
-        reads_target = any(table_key(self._table(index)) == table_key(table) for index in sources)
+        reads_target = any(may_be_same_table(self._table(index), table) for index in sources)
         return reads_target and any(words in self._spelt for words in _ONLY_NEW_ROWS)
 
     def _table(self, start: int) -> str:
