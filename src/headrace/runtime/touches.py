@@ -17,6 +17,8 @@ class Recorder:
     def __init__(self, home: Home, keep: Callable[[Touch], object]) -> None:
         self._home, self._keep = home, keep
         self._lowest: dict[tuple[Touched, str], int] = {}
+        self.queried: set[str] = set()
+        """The tables that the attempt has read. What it writes to one may depend on that, as with a watermark."""
 
     def note(self, kind: Touched, place: str | Path, name: str, version: int) -> None:
         """Threads that meet here may both send theirs, which does no harm."""
@@ -38,6 +40,15 @@ recorder: Recorder | None = None
 def note(kind: Touched, place: str | Path, name: str, version: int = -1) -> None:
     if recorder:
         recorder.note(kind, place, name, version)
+
+
+def note_query(url: str) -> None:
+    if recorder:
+        recorder.queried.add(url)
+
+
+def has_queried(url: str) -> bool:
+    return recorder is not None and url in recorder.queried
 
 
 def portable(home: Home, place: str | Path) -> str:

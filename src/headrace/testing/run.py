@@ -7,6 +7,7 @@ from typing import Self
 
 from headrace.cli.run_tree import elapsed, label, state_word
 from headrace.engine.commands import RepairRun
+from headrace.rules.selection import check_keys
 from headrace.service import runs
 from headrace.service.history import RunHistory
 from headrace.service.run_view import Branch, run_view
@@ -76,6 +77,7 @@ class Run:
 
     def cancel(self, task: str | None = None) -> Self:
         """The whole run, or one task."""
+        check_keys(self._history.plan, [task] if task else [])
         runs.cancel(self._backend, self._history.latest[task].attempt_id if task else self.id)
         self._stage.settle()
         return self

@@ -340,3 +340,15 @@ def test_only_the_other_writers_work_is_left_whatever_is_written_and_wherever_it
         other_writer()
         if not undo():
             return
+
+
+@pytest.mark.parametrize("query", [lambda spark: spark.sql("SELECT n FROM t"), lambda spark: spark.table("t")])
+def test_an_append_after_a_watermark_from_the_attempts_rows_is_not_separable(spark, task, query):
+    task.run("INSERT INTO t VALUES (3, 1)")
+    with Task(spark).attempt():
+        newest = max(row.n for row in query(spark).collect())
+        run(spark, f"INSERT INTO t VALUES ({newest + 1}, 1)")
+
+    with pytest.raises(NotRolledBackError, match="may have read"):
+        task.undo()
+    assert numbers(spark) == [1, 2, 3, 4]

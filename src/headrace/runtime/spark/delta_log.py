@@ -15,6 +15,7 @@ CONSTRAINT = "delta.constraints."
 GENERATED = "delta.generationExpression"
 IDENTITY = "delta.identity."
 DEFAULT = "CURRENT_DEFAULT"
+FOLLOWS_QUERY = "headraceFollowsQuery"
 SCOPE = "headraceScope"
 
 _FEATURES_OF_COLUMNS = {
@@ -62,6 +63,8 @@ class Commit:
     metrics: dict[str, int] = field(default_factory=dict)
     scope: str | None = None
     """See `scope_of_change`. None if it may have read any row."""
+    follows_query: bool = False
+    """Its writer had read the table before, so its rows may depend on what was there."""
 
     def actions(self, read_version: int, user_name: str, attribution: Mapping[str, str]) -> list[Json]:
         info = {
@@ -76,6 +79,7 @@ class Commit:
             "userMetadata": self.user_metadata,
             "engineInfo": "Headrace",
             "headrace": dict(attribution) or None,
+            FOLLOWS_QUERY: self.follows_query or None,
             SCOPE: None if self.blind_append else self.scope,
         }
         actions: list[Json] = [{"commitInfo": without_none(info)}]

@@ -11,7 +11,7 @@ from sqlglot import exp
 
 from headrace.model.json import Json
 from headrace.model.system_tables import is_system
-from headrace.runtime import access
+from headrace.runtime import access, touches
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import files, information_schema, spellings
 from headrace.runtime.spark.delta import DeltaFolder, is_path
@@ -130,6 +130,8 @@ def _with_plans(session: "Session", text: str, tree: exp.Expr) -> tuple[str, dic
         found = relation(session, _name(table))
         if not isinstance(found, DeltaFolder) and table.args.get("version"):
             raise AnalysisException(f"{table.name} is not a Delta table, so it has no versions.")
+        if isinstance(found, DeltaFolder) and table is not tree.this:
+            touches.note_query(found.url)
         edits.append((*_span(table.parts), found.sql if isinstance(found, DeltaFolder) else as_view(found)))
         edits += found.time_travel(table) if isinstance(found, DeltaFolder) else []
         edits += _alias(table)

@@ -9,6 +9,7 @@ from pyspark.sql import DataFrame
 from pyspark.sql.connect.readwriter import DataFrameReader
 from pyspark.sql.types import StructType
 
+from headrace.runtime import touches
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import file_reads, files, queries
 from headrace.runtime.spark.delta import DeltaFolder
@@ -68,6 +69,7 @@ class Reader(DataFrameReader):
     def _delta(self, folder: DeltaFolder) -> DataFrame:
         if any(self._lowered().get(option, "").lower() == "true" for option in ("readchangefeed", "readchangedata")):
             raise UnsupportedError("the change data feed")
+        touches.note_query(folder.url)
         return folder.read(self._options)
 
     def _lowered(self) -> dict[str, str]:

@@ -11,6 +11,7 @@ from pyspark.sql import functions as F  # noqa: N812
 from pyspark.sql.types import NumericType, StringType, StructType
 
 from headrace.model.json import Json
+from headrace.runtime import touches
 from headrace.runtime.context import UnsupportedError
 from headrace.runtime.spark import columns, commits, delta_files, delta_log, pruning, rules, scope_of_change
 from headrace.runtime.spark.delta import DeltaFolder, Draft, is_path
@@ -102,6 +103,7 @@ def to_folder(folder: DeltaFolder, write: Write) -> int:
     if not reads(write.rows, folder):
         commit.blind_append = appends and not rules.identities(folder.layout().schema)
         commit.scope = scope_of_change.of_write(write.mode, write.replace_where, dynamic=write.dynamic)
+    commit.follows_query = touches.has_queried(folder.url)
     with folder.locked(shared=commit.blind_append and not commit.transaction):
         if commits.is_repeat(folder, commit):
             return 0

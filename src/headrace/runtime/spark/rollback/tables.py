@@ -144,6 +144,8 @@ class _Undoing:
 
 def _scope(version: Version) -> str | None:
     info = version.info
+    if info.get(delta_log.FOLLOWS_QUERY):
+        return None
     # `deltalake` does not say that its appends are blind, and has no way to make one that is not.
     is_plain_append = str(info.get("engineInfo")).startswith("delta-rs") and (
         (version.operation, info.get("operationParameters", {}).get("mode")) == ("WRITE", "Append")
