@@ -6,20 +6,20 @@ SPARK_TESTS := tests/differential
 # Ray runs only where there is no route out.
 ISOLATED := $(BIN)/python -m tests.cluster.isolation
 
-.PHONY: demo test test-postgres test-faults test-airflow test-spark lint benchmark pictures pins
+.PHONY: compiled demo test test-postgres test-faults test-airflow test-spark lint benchmark pictures pins
 
-demo: $(INSTALLED)
+demo: compiled
 	$(BIN)/headrace run --bundle examples/call_records
 
 # `-r` lists what was skipped, and why.
-test: $(INSTALLED)
+test: compiled
 	$(BIN)/pytest --numprocesses auto -r fEs
 	@echo "Left out for their time, or their own environments: make test-postgres test-faults test-airflow test-spark"
 
-test-postgres: $(INSTALLED)
+test-postgres: compiled
 	HEADRACE_TEST_DATABASE=postgres $(BIN)/pytest --numprocesses auto -r fEs --ignore tests/cluster
 
-test-faults: $(INSTALLED)
+test-faults: compiled
 	HEADRACE_TEST_KILLS=100 $(BIN)/pytest --capture no --timeout 3600 tests/app/test_random_kills.py
 	HEADRACE_TEST_TASKS=1000 $(ISOLATED) $(BIN)/pytest --capture no tests/cluster/inside/test_faults.py
 
@@ -35,7 +35,7 @@ lint: $(INSTALLED)
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
-benchmark: $(INSTALLED)
+benchmark: compiled
 	$(BIN)/python benchmarks/commands.py
 	$(BIN)/python benchmarks/check.py
 	$(BIN)/python benchmarks/server.py
@@ -57,6 +57,10 @@ pins: $(BIN)/uv
 		$(AIRFLOW_TESTS)/requirements.in --output-file $(AIRFLOW_TESTS)/requirements.txt
 	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		$(SPARK_TESTS)/requirements.in --output-file $(SPARK_TESTS)/requirements.txt
+
+# Where Python may not write bytecode, every process would compile the source anew.
+compiled: $(INSTALLED)
+	$(BIN)/python -m compileall -q src
 
 $(BIN)/uv:
 	$(PYTHON) -m venv .venv

@@ -30,7 +30,7 @@ def begin(context: TaskContext, facts: Json) -> None:
 
 def _look_back(context: TaskContext) -> None:
     launch, endpoint = context.launch, context.endpoint
-    if vars(launch).get("spark_connect"):
+    if launch.spark_connect:
         if launch.rolls_back:
             _tell(context, ["Warning: headrace.rollback does not cover this task, which uses a remote Spark cluster."])
         return
