@@ -114,7 +114,7 @@ def test_only_runs_the_chosen_tasks(project):
 def test_a_task_type_that_does_not_run_fails_by_name(project):
     environments = [
         {"environment_key": "plain", "spec": {"client": "2"}},
-        {"environment_key": "needy", "spec": {"client": "2", "dependencies": ["requests"]}},
+        {"environment_key": "needy", "spec": {"base_environment": "workspace-base-environments/ml"}},
     ]
     project.define(
         {"task_key": "pipeline", "pipeline_task": {"pipeline_id": "1"}},
