@@ -67,6 +67,8 @@ def install(paths: Paths) -> None:
 class _Rewriter:
     def __init__(self, paths: Paths) -> None:
         self._paths = paths
+        # Finding them reads a link in the home, which cannot be done through the calls that need them.
+        _ = paths.host_folders
         self._folders = {root: str(folder) for root, folder in paths.roots.items()}
         # The kernel gives the working folder with its links resolved.
         self._resolved_folders = {root: str(folder.resolve()) for root, folder in paths.roots.items()}
