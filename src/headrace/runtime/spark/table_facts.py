@@ -4,7 +4,6 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import TYPE_CHECKING
-from urllib.parse import unquote
 
 from pyspark.errors import AnalysisException
 from pyspark.sql.types import StructField, StructType
@@ -51,7 +50,7 @@ class TableFacts:
     @property
     def location(self) -> str | None:
         """As a path that Spark takes."""
-        return unquote(self.folder.shown) if self.folder else None
+        return self.folder.shown if self.folder else None
 
     def details(self) -> dict[str, str]:
         entry = self.entry
