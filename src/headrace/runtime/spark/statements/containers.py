@@ -25,7 +25,7 @@ def create(kind: Kind, session: "Session", cursor: Cursor, *, external: bool = F
         if clause == "COMMENT":
             fields["comment"] = cursor.string()
         elif clause.endswith("LOCATION"):
-            # Managed data is always in the home.
+            # It is only stored: settings say where managed data lives.
             fields["storage_root"] = cursor.string()
         else:
             fields["properties"] = clauses.properties(cursor)
