@@ -8,10 +8,11 @@ from headrace.analysis.code.facts import Does, Fact
 from headrace.analysis.code.reading import Code, CodeReader
 from headrace.analysis.scenarios import Scenarios
 from headrace.model.json import FieldPath, compact
-from headrace.model.plan import FOR_EACH, JobPlan, TaskPlan
+from headrace.model.plan import JobPlan, TaskPlan
 from headrace.model.triggers import JobTrigger, Kind
 from headrace.rules.references import references_in
 from headrace.rules.triggers.edits import reconciled
+from headrace.rules.validation import tasks_with_paths
 
 _ENDINGS = ("tasks.<task>.result_state", "tasks.<task>.error_code")
 
@@ -38,12 +39,7 @@ class Subject:
     @cached_property
     def paths(self) -> dict[str, FieldPath]:
         """Of every task, nested ones too."""
-        paths: dict[str, FieldPath] = {}
-        for index, task in enumerate(self.plan.settings.get("tasks", ())):
-            paths[task["task_key"]] = ("tasks", index)
-            if FOR_EACH in task:
-                paths[task[FOR_EACH]["task"]["task_key"]] = ("tasks", index, FOR_EACH, "task")
-        return paths
+        return {task["task_key"]: path for path, task in tasks_with_paths(self.plan.settings)}
 
     @cached_property
     def tasks(self) -> list[TaskPlan]:

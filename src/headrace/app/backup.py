@@ -16,11 +16,11 @@ from sqlalchemy import Connection
 from headrace.executors.local.spool import Spool
 from headrace.lakehouse import sharing
 from headrace.lakehouse.copying import copy_entry, copy_tables, tables_in_s3
+from headrace.lakehouse.workspace import locked
 from headrace.model import states
 from headrace.model.clock import system_clock
 from headrace.model.errors import InvalidParameterError, UnavailableError
 from headrace.model.home import Home
-from headrace.model.locks import held
 from headrace.model.plan import JobPlan
 from headrace.model.records import Attempt
 from headrace.model.states import Code
@@ -28,7 +28,7 @@ from headrace.rules.live_run import LiveRun
 from headrace.rules.progress import abandon
 from headrace.rules.reference_values import Site
 from headrace.rules.step import Step
-from headrace.store import inbox, placements, runs, tables
+from headrace.store import inbox, placements, runs, shared_folder
 from headrace.store.database import Database
 from headrace.store.opening import open_database
 from headrace.store.sqlite import SqliteDatabase
@@ -91,7 +91,7 @@ def _copy(home: Home, live: Database, copy: Home) -> list[str]:
             _end_runs_that_went_on(now, then)
             inbox.discard_all(then)
             placements.forget_all(then)
-            then.execute(tables.workspace.update().values(shared=None))
+            shared_folder.record(then, None)
     # Left open, as after a crash: the copy has no journals, so its agent must not start what was running.
     Spool(copy).open()
     return left_out
@@ -106,7 +106,7 @@ def _copy_files(home: Home, copy: Home) -> None:
     own = set(home.root.iterdir()) - database - of_this_machine - of_sharing
     synced = {home.workspace, home.synced}
     # A deploy changes the two together.
-    with held(home.shared_run / "workspace.lock"):
+    with locked(home):
         for entry in synced:
             copy_entry(entry.resolve(), copy.root / entry.name)
     # One of the home's own folders may be a link to another disk, which the copy must not share.

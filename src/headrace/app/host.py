@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from threading import Thread
 from typing import TYPE_CHECKING
 
 from headrace.app.executing import open_executor
@@ -12,6 +11,7 @@ from headrace.app.sweeper import Sweeper
 from headrace.app.task_server import TaskServer
 from headrace.engine.board import Capacity
 from headrace.engine.loop import Engine
+from headrace.model.threads import alongside
 from headrace.rules.reference_values import Site
 from headrace.rules.step import Step
 from headrace.service.backend import Backend
@@ -59,10 +59,7 @@ class Host:
             self.engine.listeners.append(self._tell_dispatcher)
             role.follow(self.engine)
             parts.enter_context(database.peers.listening(Bell.ENGINE, lambda _: self.engine.ring()))
-            thread = Thread(target=self.engine.run, name="engine", daemon=True)
-            thread.start()
-            parts.callback(thread.join)
-            parts.callback(self.engine.stop)
+            parts.enter_context(alongside("engine", self.engine.run, self.engine.stop))
             if is_server:
                 around = Surroundings(database, backend.catalog, home, backend.clock, self.engine.ring, backend.quotas)
                 parts.enter_context(closing(Supervisor(around, settings.trigger_poll_seconds)))

@@ -3,11 +3,12 @@
 import logging
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
-from threading import Event, Thread
+from threading import Event
 
 from headrace.app.host import Role
 from headrace.app.session import Session
 from headrace.model.errors import UnavailableError
+from headrace.model.threads import alongside
 
 _log = logging.getLogger(__name__)
 
@@ -29,13 +30,8 @@ def leading_when_possible(session: Session, role: Role) -> Iterator[None]:
     if session.backend.database.peers.many_servers:
         with suppress(UnavailableError):
             look()
-        thread = Thread(target=_keep_looking, args=(look, stopped), name="leading", daemon=True)
-        thread.start()
-        try:
+        with alongside("leading", lambda: _keep_looking(look, stopped), stopped.set):
             yield
-        finally:
-            stopped.set()
-            thread.join()
     else:
         # A command that hosts the engine gives it up when it sees a server.
         while not session.try_to_host(role):

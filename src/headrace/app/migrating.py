@@ -17,7 +17,7 @@ from headrace.model.durability import flush
 from headrace.model.errors import InvalidParameterError, InvalidStateError, UnavailableError
 from headrace.model.home import Home
 from headrace.model.locks import is_held
-from headrace.store import copying, placements, tables
+from headrace.store import copying, placements, shared_folder, tables
 from headrace.store.database import Database
 from headrace.store.opening import open_alone, open_postgres, remember_url, remembered_url
 from headrace.store.sqlite import SqliteDatabase
@@ -89,7 +89,7 @@ def _copy_store(home: Home, source: Database, target: Database) -> int:
         rows = copying.copy_rows(old, new)
         # Otherwise the first server to start, on any machine, would take its own home for the workspace's files.
         sharing.mark(home.shared, source.workspace.workspace_id)
-        new.execute(tables.workspace.update().values(shared=str(home.shared)))
+        shared_folder.record(new, str(home.shared))
     return rows
 
 

@@ -3,8 +3,9 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from queue import SimpleQueue
-from threading import Event, Thread
+from threading import Event
 
+from headrace.model.threads import alongside
 from headrace.rules.step import Step
 from headrace.store.database import Bell, Peers
 from headrace.web.changes import Changes, topics_of
@@ -30,12 +31,12 @@ def spreading(peers: Peers, changes: Changes) -> Iterator[Callable[[Step], None]
             if stopped.wait(_PAUSE_SECONDS):
                 return
 
-    thread = Thread(target=spread, name="page-news", daemon=True)
-    thread.start()
-    try:
-        with peers.listening(Bell.PAGES, lambda note: changes.wake(note.split() or None)):
-            yield note_commit
-    finally:
+    def stop() -> None:
         stopped.set()
         news.put(set())
-        thread.join()
+
+    with (
+        alongside("page-news", spread, stop),
+        peers.listening(Bell.PAGES, lambda note: changes.wake(note.split() or None)),
+    ):
+        yield note_commit

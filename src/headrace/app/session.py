@@ -35,7 +35,6 @@ class Session:
         try:
             # The rest waits until it is known that the shared folder is mounted.
             home.root.mkdir(mode=0o700, parents=True, exist_ok=True)
-            home.run.mkdir(mode=0o700, exist_ok=True)
             with ExitStack() as resources:
                 database = resources.enter_context(closing(open_database(home, settings.database)))
                 sharing.settle(

@@ -9,7 +9,7 @@ import shutil
 from itertools import chain
 from pathlib import Path
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from headrace.lakehouse import sharing
 from headrace.lakehouse.copying import copy_entry, relink
@@ -17,7 +17,7 @@ from headrace.model.durability import flush
 from headrace.model.errors import InvalidParameterError, InvalidStateError
 from headrace.model.home import Home
 from headrace.runtime.paths import Paths
-from headrace.store import securables, tables
+from headrace.store import securables, shared_folder
 from headrace.store.database import Database
 from headrace.store.pages import EVERY_ROW
 from headrace.store.securables import Kind, Securable
@@ -29,14 +29,14 @@ def move_files(home: Home, database: Database, folder: Path) -> bool:
     note = folder / f".headrace-moving-{workspace_id}"
     # The transaction keeps out a server that starts meanwhile, on any machine.
     with database.write() as connection:
-        recorded = connection.scalar(select(tables.workspace.c.shared))
+        recorded = shared_folder.recorded(connection)
         source = Path(recorded or home.shared)
         if source != folder:
             if recorded:
                 sharing.require_visible(source, workspace_id)
             _check(connection, home, source, folder, note)
             _copy(connection, home, source, folder, note)
-            connection.execute(tables.workspace.update().values(shared=str(folder)))
+            shared_folder.record(connection, str(folder))
     if not note.exists():
         sharing.settle(home, database, None, needed=False)
         return False

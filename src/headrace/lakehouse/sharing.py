@@ -4,12 +4,10 @@ import os
 from contextlib import suppress
 from pathlib import Path
 
-from sqlalchemy import select
-
 from headrace.model.durability import flush
 from headrace.model.errors import InvalidStateError
 from headrace.model.home import Home
-from headrace.store import tables
+from headrace.store import shared_folder
 from headrace.store.database import Database
 
 MARKER = "workspace-id"
@@ -22,14 +20,14 @@ def shared_entries(home: Home) -> list[Path]:
 def settle(home: Home, database: Database, wanted: Path | None, *, needed: bool) -> None:
     """Points the home at the workspace's files. If they are `needed` elsewhere and none is named, they stay in it."""
     with database.read() as connection:
-        recorded = connection.scalar(select(tables.workspace.c.shared))
+        recorded = shared_folder.recorded(connection)
     if (wanted and str(wanted) != recorded) or (needed and not recorded):
         with database.write() as connection:
-            before = connection.scalar(select(tables.workspace.c.shared))
+            before = shared_folder.recorded(connection)
             current = Path(before or home.shared)
             recorded = str(wanted or current)
             _adopt(Path(recorded), current, database.workspace.workspace_id, was_shared=bool(before))
-            connection.execute(tables.workspace.update().values(shared=recorded))
+            shared_folder.record(connection, recorded)
     if recorded:
         require_visible(Path(recorded), database.workspace.workspace_id)
         link(home, Path(recorded))

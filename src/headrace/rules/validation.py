@@ -51,7 +51,7 @@ def find_problems(settings: Json) -> list[Problem]:
     problems += [*auto_repair.tag_problems(settings), *rollback.tag_problems(settings)]
     defined = {field: {entry.get(field) for entry in settings.get(name, ())} for field, name in _KEYED_LISTS.items()}
     seen: set[str] = set()
-    for path, task in _tasks(settings):
+    for path, task in tasks_with_paths(settings):
         nested = len(path) > 2
         problems += _key(task, "task_key", path, seen)
         problems += _task(task, path, defined)
@@ -63,7 +63,7 @@ def find_problems(settings: Json) -> list[Problem]:
 def find_warnings(settings: Json) -> list[Problem]:
     """What is accepted here but is unlikely to be meant, or is refused by Databricks alone."""
     warnings = [*trigger_warnings(settings), *notification_warnings(settings, ())]
-    for path, task in _tasks(settings):
+    for path, task in tasks_with_paths(settings):
         warnings += notification_warnings(task, path)
         if CONDITION in task and task.get("max_retries"):
             warnings.append(Problem((*path, "max_retries"), "An If/else task is never retried."))
@@ -81,7 +81,7 @@ def schema_problem(error: ErrorDetails) -> Problem:
     return Problem(error["loc"], f"Invalid value {str(error['input'])[:100]!r} for {field}: {error['msg']}.")
 
 
-def _tasks(settings: Json) -> Iterator[tuple[FieldPath, Json]]:
+def tasks_with_paths(settings: Json) -> Iterator[tuple[FieldPath, Json]]:
     for index, task in enumerate(settings.get("tasks", ())):
         yield ("tasks", index), task
         if "task" in task.get(FOR_EACH, ()):
@@ -110,7 +110,7 @@ def _job(settings: Json) -> Iterator[Problem]:
         for index, entry in enumerate(settings.get(name, ())):
             yield from _key(entry, key_field, (name, index), seen)
     if trigger_settings(settings, "continuous"):
-        for path, task in _tasks(settings):
+        for path, task in tasks_with_paths(settings):
             for name in ("depends_on", "max_retries"):
                 if task.get(name):
                     yield Problem((*path, name), f"A task of a continuous job cannot have {name}.")
@@ -134,7 +134,7 @@ def _parameters(settings: Json, references: ReferenceChecker) -> Iterator[Proble
 
 def _graph(settings: Json) -> Iterator[Problem]:
     tasks = {task.get("task_key"): task for task in settings.get("tasks", ())}
-    nested = {task.get("task_key") for path, task in _tasks(settings) if len(path) > 2}
+    nested = {task.get("task_key") for path, task in tasks_with_paths(settings) if len(path) > 2}
     parents: dict[str, list[str]] = {}
     places: dict[tuple[str, str], FieldPath] = {}
     unknown = 0

@@ -79,7 +79,9 @@ def report_on_job(backend: Backend, job_id: int) -> JobReport:
         notice = "This is a local job, saved by `headrace run`, so it fires no trigger. Use `headrace deploy`."
         return JobReport(job_id, job.name, [notice], [idle_report(each) for each in found])
     notices = (
-        [] if is_served(backend) else ["No server is running on this home, so nothing fires. Use `headrace serve`."]
+        []
+        if backend.database.peers.is_served()
+        else ["No server is running on this home, so nothing fires. Use `headrace serve`."]
     )
     if limit == 0:
         notices.append("The job's max_concurrent_runs is 0, so no run of it starts.")
@@ -125,10 +127,6 @@ def triggers_of(connection: Connection, job: Job, now: int) -> list[JobTrigger]:
     if job.local:
         return reconciled([], job.job_id, jobs.load_snapshot(connection, job.snapshot), now)
     return triggers.of_job(connection, job.job_id)
-
-
-def is_served(backend: Backend) -> bool:
-    return backend.database.peers.is_served()
 
 
 def idle_report(trigger: JobTrigger) -> TriggerReport:

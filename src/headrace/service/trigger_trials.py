@@ -20,7 +20,7 @@ from headrace.service.backend import Backend
 from headrace.service.calls import remote, remote_and_repeatable
 from headrace.service.file_triggers import try_location
 from headrace.service.table_triggers import check_tables
-from headrace.service.trigger_reports import chosen, is_served, triggers_of
+from headrace.service.trigger_reports import chosen, triggers_of
 from headrace.store import jobs, principals, saved_queries, securables
 
 _CONDITION_BYTES = limits.MIB
@@ -61,7 +61,7 @@ def start_condition(backend: Backend, job_id: int, number: int) -> int:
     job, (trigger,) = _load(backend, job_id, number)
     _try_job(backend, job)
     _read_condition(backend, trigger)
-    local = backend.caller.local and (job.local or not is_served(backend))
+    local = backend.caller.local and (job.local or not backend.database.peers.is_served())
     settings = sql_condition.check_settings(trigger)
     return backend.ask_engine(SubmitRun(settings, backend.caller.name, job.run_as, local, RunType.STATEMENT))
 

@@ -26,10 +26,6 @@ def take_due(connection: Connection, now: int, limit: int) -> list[int]:
     return run_ids
 
 
-def is_waiting(connection: Connection, run_id: int) -> bool:
-    return connection.scalar(select(auto_repairs.c.round).where(auto_repairs.c.run_id == run_id, _WAITING)) is not None
-
-
 def next_due_time(connection: Connection) -> int | None:
     due: int | None = connection.scalar(select(func.min(auto_repairs.c.due_time)))
     return due

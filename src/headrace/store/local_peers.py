@@ -4,10 +4,11 @@ import os
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from threading import Event, Thread
+from threading import Event
 
 from headrace.model.errors import InvalidStateError
 from headrace.model.locks import held, is_held, try_lock
+from headrace.model.threads import alongside
 from headrace.store.database import Bell, Database, Lead, Peers
 
 
@@ -38,14 +39,14 @@ class LocalPeers(Peers):
             while os.read(pipe, 65_536) and not closing.is_set():
                 heard("")
 
-        thread = Thread(target=listen, name=bell, daemon=True)
-        thread.start()
-        try:
-            yield
-        finally:
+        def stop() -> None:
             closing.set()
             os.write(pipe, b".")
-            thread.join()
+
+        try:
+            with alongside(bell, listen, stop):
+                yield
+        finally:
             os.close(pipe)
 
     @contextmanager

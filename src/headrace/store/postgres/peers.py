@@ -3,13 +3,14 @@
 import socket
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager, suppress
-from threading import Event, Thread
+from threading import Event
 from typing import Any
 
 from psycopg import sql
 
 from headrace.model import sockets
 from headrace.model.errors import UnavailableError
+from headrace.model.threads import alongside
 from headrace.store.database import Bell, Database, Lead, Peers
 from headrace.store.postgres import lease
 from headrace.store.postgres.connections import LOCK_CLASS, SERVING_LOCK, Address, Line
@@ -50,7 +51,7 @@ class PostgresPeers(Peers):
                 if sockets.readable(stopped, seconds=_RECONNECT_SECONDS):
                     return
 
-        with closing(line), stopped, _alongside(listen, stopper.close):
+        with closing(line), stopped, alongside(bell, listen, stopper.close):
             yield
 
     @contextmanager
@@ -64,7 +65,7 @@ class PostgresPeers(Peers):
 
         with closing(line):
             line.ask(lease.END_SILENT_WRITER)
-            with _alongside(stay, stopped.set):
+            with alongside("presence", stay, stopped.set):
                 yield
 
     def is_served(self) -> bool:
@@ -75,14 +76,3 @@ class PostgresPeers(Peers):
 
     def close(self) -> None:
         self._lease_line.close()
-
-
-@contextmanager
-def _alongside(work: Callable[[], None], stop: Callable[[], None]) -> Iterator[None]:
-    thread = Thread(target=work, name=work.__name__, daemon=True)
-    thread.start()
-    try:
-        yield
-    finally:
-        stop()
-        thread.join()
